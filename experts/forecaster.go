@@ -1,0 +1,17 @@
+package experts
+
+import "encoding"
+
+// Forecaster predicts the next value of a series from those before it.
+// It is not safe for concurrent use.
+type Forecaster interface {
+	// Forecast returns the next value. A forecaster that lacks history sleeps: awake is false.
+	Forecast() (value float64, awake bool)
+
+	// Observe takes the next value of the series, which must be finite.
+	Observe(outcome float64)
+
+	// The binary form restores into a forecaster made with the same arguments.
+	encoding.BinaryAppender
+	encoding.BinaryUnmarshaler
+}
