@@ -1,0 +1,51 @@
+package vec
+
+// lanes are the partial sums of a vector: element i goes to lane i mod 4, as in an AVX2 register.
+type lanes [4]float64
+
+func (l *lanes) total() float64 { return (l[0] + l[2]) + (l[1] + l[3]) }
+
+func sumGo(x []float64) float64 {
+	var sum lanes
+	for i, v := range x {
+		sum[i&3] += v
+	}
+	return sum.total()
+}
+
+func dotGo(a, b []float64) float64 {
+	var sum lanes
+	for i, v := range a {
+		sum[i&3] += float64(v * b[i])
+	}
+	return sum.total()
+}
+
+func maxGo(x []float64) float64 {
+	top := x[0]
+	for _, v := range x {
+		if v > top {
+			top = v
+		}
+	}
+	return top + 0 // a zero's sign must not depend on the order of comparison
+}
+
+func scaleGo(dst, x []float64, factor float64) {
+	for i, v := range x {
+		dst[i] = v * factor
+	}
+}
+
+func expBelowGo(dst, x []float64, top, rate float64) float64 {
+	var sum lanes
+	for i, v := range x {
+		e := 0.0
+		if exponent := float64((v - top) * rate); exponent >= -expLimit {
+			e = expNormal(exponent)
+		}
+		dst[i] = e
+		sum[i&3] += e
+	}
+	return sum.total()
+}

@@ -1,0 +1,26 @@
+package vec
+
+// Sum returns Σx.
+func Sum(x []float64) float64 { return sumGo(x) }
+
+// Dot returns Σa·b. b must be at least as long as a.
+func Dot(a, b []float64) float64 { return dotGo(a, b[:len(a)]) }
+
+// Max returns the largest element of x, which must not be empty.
+func Max(x []float64) float64 { return maxGo(x) }
+
+// Scale writes factor·x to dst, which may be x.
+func Scale(dst, x []float64, factor float64) { scaleGo(dst[:len(x)], x, factor) }
+
+// ExpBelow writes exp(rate·(x-top)) to dst, which may be x, and returns its sum. No element may
+// exceed top, and rate must be positive. Results under e^-708 are 0, as is that of -Inf.
+func ExpBelow(dst, x []float64, top, rate float64) float64 {
+	return expBelowGo(dst[:len(x)], x, top, rate)
+}
+
+// Softmax writes weights proportional to exp(x) to dst, which may be x. An element of -Inf gets
+// 0; at least one must be finite.
+func Softmax(dst, x []float64) {
+	sum := ExpBelow(dst, x, Max(x), 1)
+	Scale(dst, dst[:len(x)], 1/sum)
+}
