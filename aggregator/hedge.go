@@ -2,6 +2,7 @@ package aggregator
 
 import (
 	"math"
+	"slices"
 
 	"github.com/weighvane/weighvane/internal/codec"
 	"github.com/weighvane/weighvane/internal/vec"
@@ -71,7 +72,7 @@ func (h *hedge) refresh() {
 		scores[i] -= top
 	}
 	h.lead += top
-	h.weigh(h.weights(), nil)
+	h.weigh(h.work(), nil)
 }
 
 // softLead is (1/η)·ln Σπ·exp(η·score), which is at most 0. The leader's score is 0, so its
@@ -83,33 +84,51 @@ func (h *hedge) softLead() float64 {
 			leader = i
 		}
 	}
-	return -(vec.Log(h.weights()[leader]) + h.surprise(leader)) / h.eta
+	return vec.Log(h.share(leader)/h.work()[leader]) / h.eta
 }
 
 func (h *hedge) Weights(dst []float64, awake []bool) {
 	if awake == nil {
-		copy(dst, h.weights())
+		copy(dst, h.work())
 		return
 	}
 	h.weigh(dst, awake)
 }
 
 func (h *hedge) Update(round *Round) {
-	weights, scores, awake := h.weights(), h.scores(), round.Awake
+	if h.tuning != nil || h.prior != nil || h.decay < 1 || slices.Contains(round.Awake, false) {
+		h.updateInSteps(round)
+		return
+	}
+	losses, linear := h.signal(round)
+	own, best := vec.HedgeRound(h.work(), h.scores(), losses, h.eta)
+	if !linear {
+		own = round.MixLoss
+	}
+	h.lead += own - best
+}
+
+// updateInSteps is Update for all that the single kernel leaves out.
+func (h *hedge) updateInSteps(round *Round) {
+	weights, scores, awake := h.work(), h.scores(), round.Awake
 	topBefore, sumBefore := h.weigh(weights, awake)
 	losses, mean, own := h.charge(round, weights)
 	if h.tuning != nil && !h.tuning.gate.admits(largestRegret(losses, awake, own)) {
 		h.refresh()
 		return
 	}
+	// Scores fall by the excess over the least loss: a huge loss shared by all would erase them.
+	least := leastLoss(losses, awake)
 	for i, loss := range losses {
-		if takesPart(awake, i) {
-			scores[i] += own - loss
+		if !takesPart(awake, i) {
+			loss = own
 		}
+		scores[i] -= loss - least
 	}
+	h.lead += own - least
 	if t := h.tuning; t != nil {
 		top, sum := h.weigh(weights, awake)
-		gap := max(0, (mean-own)+(top-topBefore)+float64(t.temperature*vec.Log(sum/sumBefore)))
+		gap := max(0, (mean-least)+(top-topBefore)+float64(t.temperature*vec.Log(sum/sumBefore)))
 		t.gap += gap
 		t.temperature = float64(h.decay * (t.temperature + gap/h.logExperts()))
 		h.eta = t.rate()
@@ -150,21 +169,21 @@ func (h *hedge) Remove(expert int) {
 
 func (h *hedge) AppendBinary(b []byte) ([]byte, error) {
 	if t := h.tuning; t != nil {
-		return h.save(b, 1, &h.lead, &t.gap, &t.temperature, &t.gate.largest, &t.gate.relief, &t.gate.skipped), nil
+		return h.save(b, &h.lead, &t.gap, &t.temperature, &t.gate.largest, &t.gate.relief, &t.gate.skipped), nil
 	}
-	return h.save(b, 1, &h.lead), nil
+	return h.save(b, &h.lead), nil
 }
 
 func (h *hedge) UnmarshalBinary(data []byte) (err error) {
 	if t := h.tuning; t != nil {
-		err = h.load(data, 1, &h.lead, &t.gap, &t.temperature, &t.gate.largest, &t.gate.relief, &t.gate.skipped)
+		err = h.load(data, &h.lead, &t.gap, &t.temperature, &t.gate.largest, &t.gate.relief, &t.gate.skipped)
 		h.eta = t.rate()
 	} else {
-		err = h.load(data, 1, &h.lead)
+		err = h.load(data, &h.lead)
 	}
 	if err == nil && vec.Max(h.scores()) != 0 {
 		err = codec.ErrDamaged
 	}
-	h.weigh(h.weights(), nil)
+	h.weigh(h.work(), nil)
 	return err
 }

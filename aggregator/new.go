@@ -42,6 +42,13 @@ var rules = []entry{
 	{Hedge, optCommon | optEta, newHedge},
 	{EG, optCommon | optEta, newEG},
 	{AdaHedge, optCommon, newHedge},
+	{FixedShare, optCommon | optEta | optAlpha, newFixedShare},
+	{Halving, optGradient | optPrior, newHalving},
+	{MLPol, optCommon, newMLPol},
+	{BOA, optCommon, newBOA},
+	{MLProd, optCommon, newMLProd},
+	{Ridge, optCommon | optLambda, newRidge},
+	{OGD, optCommon | optEta | optAlpha, newOGD},
 
 	// The convex rules go last.
 }

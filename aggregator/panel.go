@@ -10,7 +10,7 @@ import (
 )
 
 // panel is what a rule knows about each expert: a few columns of numbers in one allocation, and
-// the prior. Column 0 holds the weights with everyone awake.
+// the prior. Column 0 is not stored: it caches the weights with everyone awake, or is scratch.
 type panel struct {
 	cells    []float64
 	prior    []float64 // in any unit; nil when every expert has 1
@@ -34,7 +34,7 @@ func (p *panel) experts() int { return int(p.size) }
 
 func (p *panel) column(k int) []float64 { return p.cells[k*p.experts():][:p.size] }
 
-func (p *panel) weights() []float64 { return p.cells[:p.size] }
+func (p *panel) work() []float64 { return p.cells[:p.size] }
 
 // logExperts is the ln d of the learning rates, kept above 0 for a lone expert.
 func (p *panel) logExperts() float64 { return vec.Log(float64(max(p.size, 2))) }
@@ -53,7 +53,10 @@ func (p *panel) totalMass() float64 {
 	return vec.Sum(p.prior)
 }
 
-// surprise is ln(1/π) for the expert's share π of the prior.
+// share is the expert's part of the prior, π.
+func (p *panel) share(expert int) float64 { return p.mass(expert) / p.totalMass() }
+
+// surprise is ln(1/π) for the expert.
 func (p *panel) surprise(expert int) float64 { return vec.Log(p.totalMass() / p.mass(expert)) }
 
 // priorWeights writes the prior's weights for the awake experts.
@@ -71,7 +74,7 @@ func (p *panel) add(values ...float64) {
 		p.prior = append(p.prior, p.totalMass()/float64(p.size))
 	}
 	cells := make([]float64, 0, (len(values)+1)*(p.experts()+1))
-	cells = append(append(cells, p.weights()...), 0)
+	cells = append(append(cells, p.work()...), 0)
 	for k, value := range values {
 		cells = append(append(cells, p.column(k+1)...), value)
 	}
@@ -113,13 +116,13 @@ const (
 	largestStored = 1e300
 )
 
-// save appends the prior, the columns from first on, and the rule's other numbers.
-func (p *panel) save(b []byte, first int, numbers ...*float64) []byte {
+// save appends the prior, the columns from 1 on, and the rule's other numbers.
+func (p *panel) save(b []byte, numbers ...*float64) []byte {
 	w := codec.Writer(b)
 	w.Uint(panelFormat)
 	w.Bool(p.prior != nil)
 	w.Floats(p.prior)
-	w.Floats(p.cells[first*p.experts():])
+	w.Floats(p.cells[p.size:])
 	for _, number := range numbers {
 		w.Float(*number)
 	}
@@ -127,7 +130,7 @@ func (p *panel) save(b []byte, first int, numbers ...*float64) []byte {
 }
 
 // load reads what save wrote.
-func (p *panel) load(data []byte, first int, numbers ...*float64) error {
+func (p *panel) load(data []byte, numbers ...*float64) error {
 	r := codec.NewReader(data)
 	r.Require(r.Uint() == panelFormat)
 	p.prior = nil
@@ -136,7 +139,7 @@ func (p *panel) load(data []byte, first int, numbers ...*float64) error {
 		r.Floats(p.prior)
 		r.Require(checkPrior(p.prior, p.experts()) == nil)
 	}
-	cells := p.cells[first*p.experts():]
+	cells := p.cells[p.size:]
 	r.Floats(cells)
 	for _, cell := range cells {
 		r.Require(math.Abs(cell) <= largestStored)
@@ -158,6 +161,23 @@ func fillSleepers(dst []float64, awake []bool, value float64) {
 	}
 }
 
+func leastLoss(losses []float64, awake []bool) float64 {
+	least := math.Inf(1)
+	for i, loss := range losses {
+		if loss < least && takesPart(awake, i) {
+			least = loss
+		}
+	}
+	return least
+}
+
+// awakeWeights writes all's weights for the awake alone, and returns their part of the whole.
+func awakeWeights(dst, all []float64, awake []bool) float64 {
+	copy(dst, all)
+	fillSleepers(dst, awake, 0)
+	return rescaleToOne(dst)
+}
+
 // rescaleToOne divides x by its sum, and returns that sum.
 func rescaleToOne(x []float64) float64 {
 	sum := vec.Sum(x)
@@ -167,4 +187,8 @@ func rescaleToOne(x []float64) float64 {
 
 func noneNegative(x ...float64) bool {
 	return !slices.ContainsFunc(x, func(v float64) bool { return v < 0 })
+}
+
+func onSimplex(weights []float64) bool {
+	return noneNegative(weights...) && math.Abs(vec.Sum(weights)-1) < 1e-6
 }

@@ -1,5 +1,7 @@
 package vec
 
+import "slices"
+
 // lanes are the partial sums of a vector: element i goes to lane i mod 4, as in an AVX2 register.
 type lanes [4]float64
 
@@ -48,4 +50,18 @@ func expBelowGo(dst, x []float64, top, rate float64) float64 {
 		sum[i&3] += e
 	}
 	return sum.total()
+}
+
+func hedgeRoundGo(weights, scores, losses []float64, eta float64) (mean, best float64) {
+	mean = dotGo(weights, losses)
+	least := slices.Min(losses) + 0
+	for i, loss := range losses {
+		scores[i] -= loss - least
+	}
+	top := maxGo(scores)
+	for i := range scores {
+		scores[i] -= top
+	}
+	scaleGo(weights, weights, 1/expBelowGo(weights, scores, 0, eta))
+	return mean, least - top
 }

@@ -24,3 +24,10 @@ func Softmax(dst, x []float64) {
 	sum := ExpBelow(dst, x, Max(x), 1)
 	Scale(dst, dst[:len(x)], 1/sum)
 }
+
+// HedgeRound is one round of multiplicative weights. It takes the losses from the scores, adds
+// the constant best that brings the top score to 0, and sets the weights in proportion to
+// exp(eta·score). mean is the mean of the losses under the weights that it replaced.
+func HedgeRound(weights, scores, losses []float64, eta float64) (mean, best float64) {
+	return hedgeRoundGo(weights, scores[:len(weights)], losses[:len(weights)], eta)
+}
