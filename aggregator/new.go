@@ -37,7 +37,7 @@ type entry struct {
 const optCommon = optHalfLife | optGradient | optPrior
 
 var rules = []entry{
-	// auto goes first.
+	{Auto, optCommon, newAuto},
 
 	{Hedge, optCommon | optEta, newHedge},
 	{EG, optCommon | optEta, newEG},
