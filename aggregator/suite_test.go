@@ -21,7 +21,7 @@ type variant struct {
 
 func (v variant) player(t testing.TB, experts int) *player {
 	p := newPlayer(t, v.name, experts, v.options(experts)...)
-	p.gradient = v.gradient
+	p.gradient = v.gradient && v.name != aggregator.Auto // auto bounds the true regret only
 	return p
 }
 
