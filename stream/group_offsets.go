@@ -1,0 +1,115 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// GroupOffsets returns a group's committed offsets in a topic, for the partitions that have one.
+func (c *Client) GroupOffsets(ctx context.Context, group, topic string) (map[int]int64, error) {
+	count, err := c.Partitions(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	partitions := make([]int32, count)
+	for i := range partitions {
+		partitions[i] = int32(i)
+	}
+	offsets := map[int]int64{}
+	err = c.onCoordinator(ctx, "read the offsets of", group, func(coordinator int32) error {
+		response, err := send[*kmsg.OffsetFetchResponse](ctx, c, coordinator, &kmsg.OffsetFetchRequest{
+			Group:  group,
+			Topics: []kmsg.OffsetFetchRequestTopic{{Topic: topic, Partitions: partitions}},
+		})
+		if err != nil || response.ErrorCode == kerr.GroupIDNotFound.Code {
+			return err
+		}
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+					return err
+				}
+				if partition.Offset >= 0 {
+					offsets[int(partition.Partition)] = partition.Offset
+				}
+			}
+		}
+		return kerr.ErrorForCode(response.ErrorCode)
+	})
+	return offsets, err
+}
+
+// CommitOffsets sets a group's offsets, by partition, from outside the group.
+// While the group has members it fails with ErrGroupActive.
+func (c *Client) CommitOffsets(ctx context.Context, group, topic string, offsets map[int]int64) error {
+	var partitions []kmsg.OffsetCommitRequestTopicPartition
+	for partition, offset := range offsets {
+		partitions = append(partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: int32(partition), Offset: offset, LeaderEpoch: -1})
+	}
+	return c.onCoordinator(ctx, "set the offsets of", group, func(coordinator int32) error {
+		request := kmsg.NewPtrOffsetCommitRequest()
+		request.Group = group
+		request.Topics = []kmsg.OffsetCommitRequestTopic{{Topic: topic, Partitions: partitions}}
+		response, err := send[*kmsg.OffsetCommitResponse](ctx, c, coordinator, request)
+		if err != nil {
+			return err
+		}
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				switch partition.ErrorCode {
+				case 0:
+				case kerr.UnknownMemberID.Code, kerr.IllegalGeneration.Code, kerr.RebalanceInProgress.Code:
+					return ErrGroupActive
+				case kerr.UnknownTopicOrPartition.Code:
+					return ErrUnknownTopic
+				default:
+					return kerr.ErrorForCode(partition.ErrorCode)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// GroupMembers returns how many members a group has. One that crashed counts until its session
+// times out.
+func (c *Client) GroupMembers(ctx context.Context, group string) (int, error) {
+	members := 0
+	err := c.onCoordinator(ctx, "describe", group, func(coordinator int32) error {
+		response, err := send[*kmsg.DescribeGroupsResponse](ctx, c, coordinator, &kmsg.DescribeGroupsRequest{Groups: []string{group}})
+		if err != nil {
+			return err
+		}
+		described, err := only(response.Groups)
+		if err != nil || described.ErrorCode == kerr.GroupIDNotFound.Code {
+			return err
+		}
+		members = len(described.Members)
+		return kerr.ErrorForCode(described.ErrorCode)
+	})
+	return members, err
+}
+
+// onCoordinator retries attempt on the broker that coordinates the group.
+func (c *Client) onCoordinator(ctx context.Context, verb, group string, attempt func(coordinator int32) error) error {
+	return groupError(verb, group, c.retry(ctx, briefly, func() error {
+		response, err := send[*kmsg.FindCoordinatorResponse](ctx, c, anyBroker, &kmsg.FindCoordinatorRequest{CoordinatorKey: group})
+		if err != nil {
+			return err
+		}
+		if err := brokerError(response.ErrorCode, response.ErrorMessage); err != nil {
+			return err
+		}
+		return attempt(response.NodeID)
+	}))
+}
+
+func groupError(verb, group string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("stream: %s group %q: %w", verb, group, err)
+}

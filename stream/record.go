@@ -1,0 +1,49 @@
+package stream
+
+import "time"
+
+// A Record is one Kafka message. Publish ignores Partition and Offset.
+type Record struct {
+	Partition int
+	Offset    int64
+	// Time is kept to the millisecond.
+	Time time.Time
+	// Kafka tells a nil Key or Value from an empty one, and so does this package.
+	Key, Value []byte
+	Headers    []Header
+}
+
+// A Header is a named value that travels beside a record's body.
+type Header struct {
+	Key   string
+	Value []byte
+}
+
+// A Batch is the result of one Fetch. It belongs to the caller. Its records share memory, so
+// keeping one keeps them all.
+type Batch struct {
+	Records []Record
+	// Next is the offset to fetch next. It steps past transaction markers and aborted
+	// records, so it can advance when Records is empty.
+	Next int64
+	// End is the offset after the last committed record. The reader has caught up when Next reaches it.
+	End int64
+}
+
+// Positions in the header of a record batch, format 2.
+const (
+	batchLengthAt     = 8
+	batchLengthEnd    = 12
+	batchMagicAt      = 16
+	batchChecksumFrom = 21
+	batchHeaderSize   = 61
+	batchMagic        = 2
+)
+
+// Bits of a record batch's attributes.
+const (
+	codecBits        = 0x07
+	logAppendTimeBit = 0x08
+	transactionalBit = 0x10
+	controlBit       = 0x20
+)
