@@ -50,7 +50,10 @@ var rules = []entry{
 	{Ridge, optCommon | optLambda, newRidge},
 	{OGD, optCommon | optEta | optAlpha, newOGD},
 
-	// The convex rules go last.
+	{OGDStrong, optCommon | optMu | optDomain | optRadius, newOGDStrong},
+	{FTRL, optRegularized, newFTRL},
+	{DualAveraging, optRegularized, newDualAveraging},
+	{MirrorDescent, optRegularized, newMirrorDescent},
 }
 
 // Names lists every rule.

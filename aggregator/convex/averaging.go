@@ -78,14 +78,15 @@ func (a *averaging) add(norm float64) {
 		vec.Scale(a.sum, a.sum, a.decay)
 	}
 	addScaled(a.sum, a.sum, 1, a.gradient)
-	a.follow()
+	a.follow(a.point, a.anchor, a.beta)
 }
 
-func (a *averaging) follow() {
+// follow writes the leader for the dual point anchor − sum/beta to dst.
+func (a *averaging) follow(dst, anchor []float64, beta float64) {
 	for i, sum := range a.sum {
-		a.point[i] = a.anchor[i] - saturate(sum/a.beta, largestStored)
+		dst[i] = anchor[i] - saturate(sum/beta, largestStored)
 	}
-	a.leader(a.point)
+	a.leader(dst)
 }
 
 // Bound returns βΨ(comparator) + Σ‖g‖²/(2αβ), each round's term under the β that was played.
