@@ -28,7 +28,7 @@ func (s steadyDescent) Update(gradient []float64) error {
 func newOGDStrong(experts int, s *settings) (Rule, error) {
 	s.regularizer, s.given = "euclidean", s.given|optRegularizer
 	if !s.has(optMu) {
-		// With μₜ = βₜ − βₜ₋₁, the least penalty that keeps regret at √T, the steps are mirror descent's.
+		// A penalty μₜ = βₜ − βₜ₋₁ keeps plain regret at √T, and makes the steps those of mirror descent.
 		return newMirrorDescent(experts, s)
 	}
 	c, err := newConvexRule(experts, s, func(n int, _ convex.Regularizer, d convex.Domain, options ...convex.Option) (convex.Learner, error) {

@@ -59,7 +59,7 @@ func (o *ogd) Update(round *Round) {
 	for i, g := range gradient {
 		weights[i] -= min((g-least)/o.inverseStep, 2)
 	}
-	projectInPlace(weights)
+	vec.ProjectSimplex(weights)
 }
 
 // length returns ‖x‖₂, however small x is.
@@ -67,27 +67,6 @@ func length(x, scratch []float64) float64 {
 	scale := max(largestRegret(x, nil, 0), leastSquare)
 	vec.Scale(scratch, x, 1/scale)
 	return float64(scale * math.Sqrt(vec.Dot(scratch, scratch)))
-}
-
-// projectInPlace moves x to the nearest point of the simplex, by Michelot's method: raise a
-// threshold until the same elements stay above it. It needs no sorted copy.
-func projectInPlace(x []float64) {
-	threshold := math.Inf(-1)
-	for before := len(x) + 1; ; {
-		sum, above := 0.0, 0
-		for _, v := range x {
-			if v > threshold {
-				sum, above = sum+v, above+1
-			}
-		}
-		if above >= before {
-			break
-		}
-		threshold, before = (sum-1)/float64(above), above
-	}
-	for i, v := range x {
-		x[i] = max(v-threshold, 0)
-	}
 }
 
 // Bound is D²/(2·step) + Σ step·‖g‖²/2, and the simplex has D² = 2.

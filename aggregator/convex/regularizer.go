@@ -53,29 +53,7 @@ func (euclidean) Modulus() float64               { return 1 }
 func (euclidean) Norm(w []float64) float64       { return math.Sqrt(vec.Dot(w, w)) }
 func (e euclidean) DualNorm(g []float64) float64 { return e.Norm(g) }
 func (euclidean) simplexHeight(int) float64      { return 0.5 }
-
-// leadSimplex raises a threshold until the coordinates above it exceed it by 1 in all
-// (Michelot's method). It is exact, and unlike sorting needs no memory.
-func (euclidean) leadSimplex(v []float64) {
-	shift(v, -vec.Max(v))
-	threshold := -1.0
-	for {
-		sum, count := 0.0, 0.0
-		for _, x := range v {
-			if x > threshold {
-				sum, count = sum+x, count+1
-			}
-		}
-		next := (sum - 1) / count
-		if !(next > threshold) {
-			break
-		}
-		threshold = next
-	}
-	for i, x := range v {
-		v[i] = max(x-threshold, 0)
-	}
-}
+func (euclidean) leadSimplex(v []float64)        { vec.ProjectSimplex(v) }
 
 // Entropy is Ψ(w) = ln d + Σ w ln w, for the simplex only. Its learners multiply weights, and
 // their regret grows with only the logarithm of the dimension d.
