@@ -60,7 +60,7 @@ func (e *exponential) learn(t Trial, share, decay float64) {
 		e.squares += float64(surprise * surprise)
 		e.largest = max(e.largest*decay, math.Abs(surprise))
 		// The cap must not depend on this reward: trimming conversions alone would sink a low arm for good.
-		estimate = surprise / max(t.P, e.rate()*e.largest/largestStep)
+		estimate = surprise / max(t.P, float64(e.rate()*e.largest)/largestStep)
 	}
 	// Charging the mix's estimate to the offered arms alone leaves an arm that is seldom
 	// eligible neither helped nor hurt by its absence.

@@ -86,7 +86,7 @@ func (l *Learner) Report() Report {
 	alpha := missChance / float64(len(s.arms)+1)
 	report := Report{Arms: make([]ArmReport, len(s.arms))}
 	for i, arm := range s.arms {
-		low, high := arm.rate.Sequence(alpha)
+		low, high := arm.rate.sequence(alpha)
 		report.Arms[i] = ArmReport{Trials: arm.trials, Reward: arm.reward, Rate: arm.rate.Mean(), Low: low, High: high}
 		if countsDisagree(arm.excess, arm.variance, falseAlarm/float64(len(s.arms))) {
 			report.SampleRatioWarning = true
@@ -107,6 +107,6 @@ func (s *tally) gainSequence(alpha float64) (gain, low, high float64) {
 	implied := s.leverSquares * (s.squares/trials - float64(mean*mean))
 	variance := max(s.gainSquares, implied) + float64(s.longestLever*s.longestLever)
 	radius := normalBoundary(variance, alpha)
-	perTrial := func(sum float64) float64 { return clamp(sum/trials, mean-1, mean) }
+	perTrial := func(sum float64) float64 { return clamp(sum/trials, -1, 1) }
 	return perTrial(s.gain), perTrial(s.gain - radius), perTrial(s.gain + radius)
 }

@@ -15,7 +15,7 @@ func TestSequenceEndsWhereTheBetaMixtureRejects(t *testing.T) {
 		for i := range int(c[0]) {
 			m.Add(4, clamp(c[1]-float64(i), 0, 1))
 		}
-		_, rate := m.Sequence(0.05)
+		_, rate := m.sequence(0.05)
 		a, b, wins, losses := 10/(1-rate), 10/rate, c[1], c[0]-c[1]
 		ratio := mathext.Lbeta(a+wins, b+losses) - mathext.Lbeta(a, b) - wins*math.Log(rate) - losses*math.Log(1-rate)
 		assert.InDelta(t, math.Log(20), ratio, 1e-4, c)

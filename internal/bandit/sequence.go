@@ -17,10 +17,8 @@ const (
 
 // WeightedMean estimates a mean reward from importance-weighted trials.
 type WeightedMean struct {
-	Weight float64 // Σw
-	Reward float64 // Σwr
-
-	squares, squaresReward, squaresReward2 float64 // Σw², Σw²r, Σw²r²
+	Weight, Reward                         float64 // Σw, Σwr
+	Squares, SquaresReward, SquaresReward2 float64 // Σw², Σw²r, Σw²r²
 }
 
 // Add takes a reward in [0, 1] with its weight.
@@ -28,9 +26,9 @@ func (m *WeightedMean) Add(weight, reward float64) {
 	weighted := float64(weight * reward)
 	m.Weight += weight
 	m.Reward += weighted
-	m.squares += float64(weight * weight)
-	m.squaresReward += float64(weight * weighted)
-	m.squaresReward2 += float64(weighted * weighted)
+	m.Squares += float64(weight * weight)
+	m.SquaresReward += float64(weight * weighted)
+	m.SquaresReward2 += float64(weighted * weighted)
 }
 
 // Mean is the self-normalized estimate, or 0 before any trial.
@@ -38,24 +36,31 @@ func (m *WeightedMean) Mean() float64 { return min(m.Reward/max(m.Weight, leastS
 
 // EffectiveSize is the number of equally weighted trials that would tell as much.
 func (m *WeightedMean) EffectiveSize() float64 {
-	return m.Weight * m.Weight / max(m.squares, leastShare)
+	return m.Weight * m.Weight / max(m.Squares, leastShare)
 }
 
-// Sequence returns an interval that, however often it is looked at, ever misses the mean with
-// probability alpha. With equal weights and 0/1 rewards it is the exact beta-binomial mixture
-// sequence; otherwise it is that sequence for the number of tosses with the same variance.
-func (m *WeightedMean) Sequence(alpha float64) (low, high float64) {
-	if m.Weight < leastShare || m.squares < leastShare {
-		return 0, 1
-	}
+// Residuals is Σw²(r − mean)², the variance of the weighted sum of rewards about the mean.
+func (m *WeightedMean) Residuals() float64 {
 	mean := m.Mean()
-	unseen := float64(unseenRewards * (m.squares / m.Weight) * (m.squares / m.Weight))
-	tosses := float64(mean*(1-mean)*m.squares) + unseen
-	observed := m.squaresReward2 - float64(2*mean*m.squaresReward) + float64(mean*mean*m.squares)
+	return max(0, m.SquaresReward2-float64(2*mean*m.SquaresReward)+float64(mean*mean*m.Squares))
+}
+
+// Tosses is the number of equally weighted 0/1 trials whose mean would be as precise.
+func (m *WeightedMean) Tosses() float64 {
+	mean, typical := m.Mean(), m.Squares/max(m.Weight, leastShare)
+	unseen := float64(unseenRewards * typical * typical)
+	variance := float64(mean*(1-mean)*m.Squares) + unseen
 	// Heavy trials that happened not to convert must not pass for a small variance: only
 	// amounts may bring it below that of tosses.
-	amounts := m.squaresReward - m.squaresReward2
-	size := m.EffectiveSize() * tosses / max(observed+unseen, tosses-amounts, leastShare)
+	amounts := m.SquaresReward - m.SquaresReward2
+	return m.EffectiveSize() * variance / max(m.Residuals()+unseen, variance-amounts, leastShare)
+}
+
+// sequence returns an interval that, however often it is looked at, ever misses the mean with
+// probability alpha. With equal weights and 0/1 rewards it is the exact beta-binomial mixture
+// sequence; otherwise it is that sequence for the equivalent tosses.
+func (m *WeightedMean) sequence(alpha float64) (low, high float64) {
+	mean, size := m.Mean(), m.Tosses()
 	limit := -vec.Log(alpha)
 	edge := func(inside, outside float64) float64 {
 		for range 40 {

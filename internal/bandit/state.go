@@ -56,7 +56,7 @@ func (s *tally) write(w *codec.Writer) {
 	for _, arm := range s.arms {
 		m := arm.rate
 		w.Int(arm.trials)
-		w.Floats([]float64{arm.excess, arm.variance, arm.reward, m.Weight, m.Reward, m.squares, m.squaresReward, m.squaresReward2})
+		w.Floats([]float64{arm.excess, arm.variance, arm.reward, m.Weight, m.Reward, m.Squares, m.SquaresReward, m.SquaresReward2})
 	}
 }
 
@@ -69,7 +69,7 @@ func (s *tally) read(r *codec.Reader) {
 		m := &arm.rate
 		arm.trials = readCount(r)
 		readWithin(r, -largestStored, largestStored, &arm.excess)
-		readWithin(r, 0, largestStored, &arm.variance, &arm.reward, &m.Weight, &m.Reward, &m.squares, &m.squaresReward, &m.squaresReward2)
+		readWithin(r, 0, largestStored, &arm.variance, &arm.reward, &m.Weight, &m.Reward, &m.Squares, &m.SquaresReward, &m.SquaresReward2)
 	}
 }
 
