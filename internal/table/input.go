@@ -1,0 +1,87 @@
+// Package table reads users' tables: CSV, TSV and xlsx, as people and programs save them.
+//
+// Open gives an Input. NewReader reads it as named columns, and NewForecasts as rounds of
+// experts' forecasts. Errors name the file, line and column. Their remedies mention the flags
+// --decimal, --sheet, --outcome and --ignore, which commands bind to the options of those names.
+package table
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The layout and the decimal mark are worked out from the start of a table.
+const (
+	sampleBytes = 1 << 20
+	sampleRows  = 1000
+)
+
+// Input is a file or standard input. Reading it gives UTF-8 without a byte-order mark.
+type Input struct {
+	Name string // for messages
+	Size int64  // in bytes; 0 when unknown
+
+	text    *bufio.Reader
+	counter counter
+	closers []io.Closer
+}
+
+type counter struct {
+	io.Reader
+	bytes atomic.Int64
+}
+
+func (c *counter) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.bytes.Add(int64(n))
+	return n, err
+}
+
+// Open opens the file at path, or stdin when path is "-".
+func Open(path string, stdin io.Reader) (*Input, error) {
+	in := &Input{Name: "standard input", counter: counter{Reader: stdin}}
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		in.Name, in.counter.Reader, in.closers = path, file, []io.Closer{file}
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			in.Size = info.Size()
+		}
+	}
+	raw := bufio.NewReaderSize(&in.counter, 64<<10)
+	in.text = bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), sampleBytes)
+	return in, nil
+}
+
+func (in *Input) Read(p []byte) (int, error) { return in.text.Read(p) }
+
+// BytesRead returns how much of Size has been read. Any goroutine may call it.
+func (in *Input) BytesRead() int64 { return in.counter.bytes.Load() }
+
+// IsJSON reports whether the input starts with a JSON object, and so is not a table.
+func (in *Input) IsJSON() bool {
+	for n := 1; ; n++ {
+		start, err := in.text.Peek(n)
+		if err != nil {
+			return false
+		}
+		if first := start[n-1]; !strings.ContainsRune(" \t\r\n", rune(first)) {
+			return first == '{'
+		}
+	}
+}
+
+// Close releases the input and any table read from it.
+func (in *Input) Close() {
+	for _, closer := range in.closers {
+		_ = closer.Close() // nothing was written, so nothing can be lost
+	}
+}

@@ -1,0 +1,105 @@
+package table
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+const maxLevels = 1000
+
+type level struct {
+	Round
+	tau float64
+}
+
+// quantiles gathers the rows of a round, reading one row ahead to see where it ends.
+type quantiles struct {
+	group []level
+	ahead level
+	more  bool // ahead holds a row
+	ready bool // group has not been handed out
+}
+
+// startQuantiles reads the first round, whose levels every round must have.
+func (f *Forecasts) startQuantiles() error {
+	if !f.HasTime || f.labels {
+		return f.table.Errorf("a tau column needs numeric forecasts, and a time column to tell which rows form a round")
+	}
+	if err := cmp.Or(f.readAhead(), f.gather()); err != nil {
+		return err
+	}
+	for _, row := range f.quantiles.group {
+		f.Taus = append(f.Taus, row.tau)
+	}
+	return nil
+}
+
+func (f *Forecasts) readAhead() error {
+	q := &f.quantiles
+	q.ahead, q.more = level{}, false
+	found, err := f.readRow(&q.ahead.Round)
+	if !found || err != nil {
+		return err
+	}
+	if q.ahead.tau, err = f.table.Number(f.tau); err != nil {
+		return err
+	}
+	if !(q.ahead.tau > 0 && q.ahead.tau < 1) {
+		return f.table.CellErrorf(f.tau, "a quantile level must lie between 0 and 1, such as 0.9")
+	}
+	q.more = true
+	return nil
+}
+
+func (f *Forecasts) gather() error {
+	q := &f.quantiles
+	q.group = q.group[:0]
+	for time, key := q.ahead.Time, q.ahead.Key; q.more && q.ahead.Time == time && q.ahead.Key == key; {
+		at, repeated := slices.BinarySearchFunc(q.group, q.ahead.tau, func(l level, tau float64) int { return cmp.Compare(l.tau, tau) })
+		if repeated {
+			return f.table.CellErrorf(f.tau, "line %d has the same time, key and level", q.group[at].Line)
+		}
+		if len(q.group) == maxLevels {
+			return f.table.CellErrorf(f.tau, "the round has more levels than the limit of %d", maxLevels)
+		}
+		q.group = slices.Insert(q.group, at, q.ahead)
+		if err := f.readAhead(); err != nil {
+			return err
+		}
+	}
+	q.ready = len(q.group) > 0
+	return nil
+}
+
+func (f *Forecasts) nextQuantiles() (found bool, err error) {
+	q := &f.quantiles
+	if !q.ready {
+		if err := f.gather(); err != nil || !q.ready {
+			return false, err
+		}
+	}
+	q.ready = false
+	round := &f.round
+	*round = Round{Line: math.MaxInt, Time: q.group[0].Time, Key: q.group[0].Key, Outcome: math.NaN(), Advice: round.Advice[:0]}
+	for _, row := range q.group {
+		round.Line = min(round.Line, row.Line)
+		if math.IsNaN(round.Outcome) {
+			round.Outcome = row.Outcome
+		} else if row.Outcome != round.Outcome && !math.IsNaN(row.Outcome) {
+			return false, f.table.errorAt(row.Line, "the outcome is %v, but %v in another row of the same time and key", row.Outcome, round.Outcome)
+		}
+	}
+	if !slices.EqualFunc(q.group, f.Taus, func(l level, tau float64) bool { return l.tau == tau }) {
+		return false, f.table.errorAt(round.Line, "this round's levels differ from the first round's, %v: give every round the same, and sort the rows by time and key", f.Taus)
+	}
+	for expert, name := range f.Experts {
+		for _, row := range q.group {
+			if math.IsNaN(row.Advice[expert]) != math.IsNaN(q.group[0].Advice[expert]) {
+				return false, f.table.errorAt(row.Line, "column %s has only some of this round's levels: give all or none", name)
+			}
+			round.Advice = append(round.Advice, row.Advice[expert])
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,267 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Limits, past which a table is refused.
+const (
+	maxRowBytes      = 1 << 20
+	maxColumns       = 16384
+	maxTitleRows     = 100
+	maxWorkbookBytes = 100 << 20
+)
+
+// Options settle what a table leaves open. The zero value suits most.
+type Options struct {
+	Decimal  string   // "point" or "comma"; empty to judge from the numbers
+	Sheet    string   // of a workbook; empty for the one with the expected columns
+	Expected []string // names that help to tell the header from titles above it
+}
+
+// Reader reads a table row by row. Index columns and empty rows are left out.
+type Reader struct {
+	name     string
+	source   source
+	workbook bool
+	presumed mark // the decimal mark usual in this format, if one is
+	header   record
+	columns  []column
+	nameless []int // places that must stay empty
+	row      record
+	err      error
+}
+
+type column struct {
+	name    string
+	place   int  // in the file's rows
+	known   mark // the decimal mark, if the options or the sample settle it
+	decimal byte // the mark that may be read as decimal without a second thought
+}
+
+// NewReader finds the table's header and stops before its first row.
+func NewReader(in *Input, options Options) (*Reader, error) {
+	stated, ok := map[string]mark{"": 0, "point": point, ".": point, "comma": comma, ",": comma}[options.Decimal]
+	if !ok {
+		return nil, fmt.Errorf("--decimal is %q: use point or comma", options.Decimal)
+	}
+	r := &Reader{name: in.Name}
+	open := r.openDelimited
+	if start, _ := in.text.Peek(len(zipSignature)); string(start) == zipSignature {
+		open = r.openWorkbook
+	} else if options.Sheet != "" {
+		return nil, fmt.Errorf("%s is not an xlsx workbook: leave out --sheet", in.Name)
+	}
+	found, err := open(in, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	if found.header.cells == nil {
+		return nil, fmt.Errorf("%s is empty: a table needs a header and rows", in.Name)
+	}
+	r.header, r.row = found.header, found.header
+	if err := r.nameColumns(found); err != nil {
+		return nil, err
+	}
+	r.settleMarks(found.rows, stated)
+	return r, nil
+}
+
+func (r *Reader) nameColumns(found layout) error {
+	if width := extent(r.header.cells); width > maxColumns {
+		return r.Errorf("%d columns are over the limit of %d", width, maxColumns)
+	}
+	places, numbers := map[string]int{}, 0
+	for place, cell := range r.header.cells {
+		name := strings.TrimSpace(cell)
+		first, repeated := places[fold(name)]
+		switch {
+		case found.isIndex(place, len(r.columns) == 0):
+		case unnamed.MatchString(name):
+			r.nameless = append(r.nameless, place)
+		case strings.ContainsRune(name, utf8.RuneError):
+			return r.Errorf("the name of column %d, %q, %w", place+1, name, errEncoding)
+		case repeated:
+			return r.Errorf("columns %d and %d are both named %q: rename or remove one", first+1, place+1, name)
+		default:
+			places[fold(name)] = place
+			r.columns = append(r.columns, column{name: name, place: place})
+			if _, _, err := parseNumber(name, point); err == nil {
+				numbers++
+			}
+		}
+	}
+	if found.landmarks == 0 && numbers == len(r.columns) {
+		return r.Errorf("the table has no header: add a first line that names its columns")
+	}
+	return nil
+}
+
+// settleMarks judges each column's decimal mark by its own numbers, or else by the others'.
+func (r *Reader) settleMarks(sample []record, stated mark) {
+	var anywhere mark
+	for i := range r.columns {
+		c := &r.columns[i]
+		for _, row := range sample {
+			if c.place < len(row.cells) {
+				_, proves, _ := parseNumber(strings.TrimSpace(row.cells[c.place]), 0)
+				c.known |= proves
+			}
+		}
+		anywhere |= c.known
+	}
+	for i := range r.columns {
+		c := &r.columns[i]
+		c.known = cmp.Or(stated, c.known, anywhere)
+		switch {
+		case r.workbook: // stored numbers always have a point
+			c.decimal = '.'
+		case c.known == comma:
+			c.decimal = ','
+		case c.known == point || r.presumed == point:
+			c.decimal = '.'
+		}
+	}
+}
+
+// Names returns the columns' names as the header spells them, without spaces around.
+func (r *Reader) Names() []string {
+	names := make([]string, len(r.columns))
+	for i, c := range r.columns {
+		names[i] = c.name
+	}
+	return names
+}
+
+// Column returns the column that has the first of these names to be found, in any case, or -1.
+func (r *Reader) Column(names ...string) int {
+	for _, name := range names {
+		name = fold(name)
+		if i := slices.IndexFunc(r.columns, func(c column) bool { return fold(c.name) == name }); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// Require is Column, with an error that lists the columns and the flag that names one.
+func (r *Reader) Require(flag string, names ...string) (int, error) {
+	if i := r.Column(names...); i >= 0 {
+		return i, nil
+	}
+	have := r.Names()
+	if len(have) > 20 {
+		have = append(have[:20], "…")
+	}
+	return -1, r.errorAt(r.header.line, "no column is named %s; the header has %q: name the right one with %s",
+		strings.Join(names, " or "), have, flag)
+}
+
+// Next moves to the next row. When it returns false, see Err.
+func (r *Reader) Next() bool {
+	for r.err == nil {
+		var err error
+		r.row, err = r.source.next()
+		switch cells := r.row.cells; {
+		case errors.Is(err, io.EOF):
+			return false
+		case r.row.line <= r.header.line:
+		case err != nil:
+			r.err = r.Errorf("%w", err)
+		case extent(cells) == 0, slices.Equal(cells, r.header.cells): // joined files repeat the header
+		default:
+			r.err = r.checkWidth()
+			return r.err == nil
+		}
+	}
+	return false
+}
+
+func (r *Reader) checkWidth() error {
+	cells, last := r.row.cells, r.columns[len(r.columns)-1]
+	if len(cells) <= last.place {
+		if !r.workbook {
+			lacking := slices.IndexFunc(r.columns, func(c column) bool { return c.place >= len(cells) })
+			return r.CellErrorf(lacking, "the row ends before this column, with %d of %d cells: keep a separator for each empty cell, and remove notes from among the rows", len(cells), last.place+1)
+		}
+		r.row.cells = append(cells, make([]string, last.place+1-len(cells))...)
+	}
+	if n := extent(cells); n > len(r.header.cells) {
+		return r.Errorf("column %d holds %s but the header has %d columns: name it, or put quotes around cells that contain the separator", n, quote(cells[n-1]), len(r.header.cells))
+	}
+	for _, place := range r.nameless {
+		if place < len(cells) && !isMissing(strings.TrimSpace(cells[place])) {
+			return r.Errorf("column %d holds %s but has no name: name it in the header, or remove it", place+1, quote(cells[place]))
+		}
+	}
+	return nil
+}
+
+// Err returns the error that ended the rows, or nil at the end of the table.
+func (r *Reader) Err() error { return r.err }
+
+// Line returns the current row's line in the file, from 1.
+func (r *Reader) Line() int { return r.row.line }
+
+var errEncoding = errors.New("is not UTF-8: save the file as CSV UTF-8")
+
+// Text returns a cell without spaces around. NA stays text here: it may be North America.
+func (r *Reader) Text(column int) (string, error) {
+	cell := strings.TrimSpace(r.row.cells[r.columns[column].place])
+	if strings.ContainsRune(cell, utf8.RuneError) {
+		return "", r.CellErrorf(column, "%s %w", quote(cell), errEncoding)
+	}
+	return cell, nil
+}
+
+// Number returns a cell's finite value, or NaN when it is empty, NA or the like.
+func (r *Reader) Number(column int) (float64, error) {
+	c := &r.columns[column]
+	cell := strings.TrimSpace(r.row.cells[c.place])
+	if value, ok := plainNumber(cell, c.decimal); ok {
+		return value, nil
+	}
+	if value, ok := wordValue(cell); ok {
+		return value, nil
+	}
+	if c.decimal == '.' { // long and exponent forms
+		if value, err := strconv.ParseFloat(cell, 64); err == nil && math.Abs(value) <= math.MaxFloat64 {
+			return value, nil
+		}
+	}
+	value, _, err := parseNumber(cell, c.known)
+	if err != nil {
+		return 0, r.CellErrorf(column, "%s %w", quote(cell), err)
+	}
+	return value, nil
+}
+
+func isMissing(cell string) bool {
+	value, ok := wordValue(cell)
+	return ok && math.IsNaN(value)
+}
+
+// Errorf returns an error that names the file and the current line.
+func (r *Reader) Errorf(format string, args ...any) error {
+	return r.errorAt(r.row.line, format, args...)
+}
+
+// CellErrorf returns an error that names the file, the current line and a column.
+func (r *Reader) CellErrorf(column int, format string, args ...any) error {
+	c := r.columns[column]
+	return fmt.Errorf("%s, line %d, column %d (%s): %w", r.name, r.row.line, c.place+1, c.name, fmt.Errorf(format, args...))
+}
+
+func (r *Reader) errorAt(line int, format string, args ...any) error {
+	return fmt.Errorf("%s, line %d: %w", r.name, line, fmt.Errorf(format, args...))
+}
+
+func quote(cell string) string { return fmt.Sprintf("%.60q", cell) }
