@@ -83,15 +83,30 @@ func (f *FTRL) damp(damping float64) {
 	f.follow(f.point, s.dual, f.beta+f.damping)
 }
 
-// pass improves each cut once, and returns the sum of the gaps that it found.
+// pass improves every cut, and returns the sum of the gaps that it found. Under a loss with kinks
+// most cuts are exact, so the same work again goes to the few that were not.
 func (f *FTRL) pass(random *rand.PCG) (gap float64) {
 	order := f.solver.order
+	gap, loose := f.sweep(order, random)
+	for spent := loose; loose > 0 && spent < len(order); spent += loose {
+		if left, _ := f.sweep(order[:loose], random); left == 0 {
+			break
+		}
+	}
+	return gap
+}
+
+// sweep improves the cuts of some rows in a random order, and moves the loose ones to the front.
+func (f *FTRL) sweep(order []int, random *rand.PCG) (gap float64, loose int) {
 	for i := range order {
 		j := i + int(random.Uint64()%uint64(len(order)-i))
 		order[i], order[j] = order[j], order[i]
-		gap += f.improve(f.row(order[i]))
+		if found := f.improve(f.row(order[i])); found > 0 {
+			order[i], order[loose] = order[loose], order[i]
+			gap, loose = gap+found, loose+1
+		}
 	}
-	return gap
+	return gap, loose
 }
 
 // improve moves a cut toward the tangent at the point, as far as is sure to raise the dual, and
