@@ -63,7 +63,8 @@ func (h *halving) Update(round *Round) {
 	if after := vec.Sum(survivors); after > 0 {
 		halvings := log2(before / after)
 		h.halvings += halvings
-		h.excess += max(0, own-leastLoss(losses, round.Awake)-halvings)
+		least, _ := lossRange(losses, round.Awake)
+		h.excess += max(0, own-least-halvings)
 	}
 	h.restartIfNoneLeft()
 }

@@ -2,7 +2,6 @@ package aggregator
 
 import (
 	"math"
-	"slices"
 
 	"github.com/weighvane/weighvane/internal/codec"
 	"github.com/weighvane/weighvane/internal/vec"
@@ -88,7 +87,7 @@ func (h *hedge) softLead() float64 {
 }
 
 func (h *hedge) Weights(dst []float64, awake []bool) {
-	if awake == nil {
+	if everyone(awake) {
 		copy(dst, h.work())
 		return
 	}
@@ -96,7 +95,7 @@ func (h *hedge) Weights(dst []float64, awake []bool) {
 }
 
 func (h *hedge) Update(round *Round) {
-	if h.tuning != nil || h.prior != nil || h.decay < 1 || slices.Contains(round.Awake, false) {
+	if h.tuning != nil || h.prior != nil || h.decay < 1 || !everyone(round.Awake) {
 		h.updateInSteps(round)
 		return
 	}
@@ -118,7 +117,7 @@ func (h *hedge) updateInSteps(round *Round) {
 		return
 	}
 	// Scores fall by the excess over the least loss: a huge loss shared by all would erase them.
-	least := leastLoss(losses, awake)
+	least, _ := lossRange(losses, awake)
 	for i, loss := range losses {
 		if !takesPart(awake, i) {
 			loss = own

@@ -55,7 +55,7 @@ func (o *ogd) Update(round *Round) {
 	o.travel = min(o.travel+float64(norm/o.inverseStep*norm/2), largestStored)
 
 	// The projection ignores a shift, and zeroes a weight that falls 2 further than another.
-	least := leastLoss(gradient, nil)
+	least, _ := vec.Range(gradient)
 	for i, g := range gradient {
 		weights[i] -= min((g-least)/o.inverseStep, 2)
 	}

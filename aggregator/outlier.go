@@ -1,10 +1,10 @@
 package aggregator
 
-import "math"
-
 const (
 	// A round is an outlier when it is this many times larger than every round learned before.
 	outlierRatio = 1e9
+	// It must also be this large, since the rounds before may have held nothing but rounding noise.
+	leastOutlier = 1e12
 	// Each outlier in a row raises the limit by this factor, so a lasting change of scale gets in.
 	outlierRelief = 1e3
 )
@@ -19,7 +19,7 @@ type outlierGate struct {
 
 // admits reports whether to learn a round in which no regret exceeds size.
 func (g *outlierGate) admits(size float64) bool {
-	if scale := g.largest + g.relief; scale > 0 && size > outlierRatio*scale {
+	if scale := g.largest + g.relief; size > leastOutlier && scale > 0 && size > outlierRatio*scale {
 		g.relief = float64(scale * outlierRelief)
 		g.skipped += size
 		return false
@@ -30,11 +30,6 @@ func (g *outlierGate) admits(size float64) bool {
 
 // largestRegret returns the largest |own - loss| among the awake.
 func largestRegret(losses []float64, awake []bool, own float64) float64 {
-	size := 0.0
-	for i, loss := range losses {
-		if regret := math.Abs(own - loss); regret > size && takesPart(awake, i) {
-			size = regret
-		}
-	}
-	return size
+	least, greatest := lossRange(losses, awake)
+	return max(own-least, greatest-own)
 }

@@ -151,6 +151,8 @@ func (p *panel) load(data []byte, numbers ...*float64) error {
 	return r.Close()
 }
 
+func everyone(awake []bool) bool { return !slices.Contains(awake, false) }
+
 func takesPart(awake []bool, expert int) bool { return awake == nil || awake[expert] }
 
 func fillSleepers(dst []float64, awake []bool, value float64) {
@@ -161,29 +163,34 @@ func fillSleepers(dst []float64, awake []bool, value float64) {
 	}
 }
 
-func leastLoss(losses []float64, awake []bool) float64 {
-	least := math.Inf(1)
+// lossRange returns the least and the greatest loss among the awake.
+func lossRange(losses []float64, awake []bool) (least, greatest float64) {
+	if everyone(awake) {
+		return vec.Range(losses)
+	}
+	least, greatest = math.Inf(1), math.Inf(-1)
 	for i, loss := range losses {
-		if loss < least && takesPart(awake, i) {
-			least = loss
+		if awake[i] {
+			least, greatest = min(least, loss), max(greatest, loss)
 		}
 	}
-	return least
+	return least, greatest
 }
 
 // awakeWeights writes all's weights for the awake alone, and returns their part of the whole.
 func awakeWeights(dst, all []float64, awake []bool) float64 {
-	copy(dst, all)
-	fillSleepers(dst, awake, 0)
-	return rescaleToOne(dst)
+	if !everyone(awake) {
+		copy(dst, all)
+		fillSleepers(dst, awake, 0)
+		all = dst
+	}
+	sum := vec.Sum(all)
+	vec.Scale(dst, all, 1/sum)
+	return sum
 }
 
 // rescaleToOne divides x by its sum, and returns that sum.
-func rescaleToOne(x []float64) float64 {
-	sum := vec.Sum(x)
-	vec.Scale(x, x, 1/sum)
-	return sum
-}
+func rescaleToOne(x []float64) float64 { return awakeWeights(x, x, nil) }
 
 func noneNegative(x ...float64) bool {
 	return !slices.ContainsFunc(x, func(v float64) bool { return v < 0 })

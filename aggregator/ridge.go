@@ -161,7 +161,7 @@ func (r *ridge) Bound(expert int) (Bound, error) {
 		return Bound{}, errNotLeastSquares
 	}
 	total := r.totalMass()
-	distance := 1 - 2*r.share(expert)
+	distance := 1 - float64(2*r.share(expert))
 	for i := range r.experts() {
 		share := r.mass(i) / total
 		distance += float64(share * share)

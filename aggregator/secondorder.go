@@ -97,7 +97,7 @@ func (o *secondOrder) weigh(dst []float64, awake []bool) {
 }
 
 func (o *secondOrder) Weights(dst []float64, awake []bool) {
-	if awake == nil {
+	if everyone(awake) {
 		copy(dst, o.work())
 		return
 	}
@@ -105,7 +105,7 @@ func (o *secondOrder) Weights(dst []float64, awake []bool) {
 }
 
 func (o *secondOrder) Update(round *Round) {
-	if round.Awake != nil {
+	if !everyone(round.Awake) {
 		o.weigh(o.work(), round.Awake)
 	}
 	losses, _, own := o.charge(round, o.work())

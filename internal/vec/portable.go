@@ -1,7 +1,5 @@
 package vec
 
-import "slices"
-
 // lanes are the partial sums of a vector: element i goes to lane i mod 4, as in an AVX2 register.
 type lanes [4]float64
 
@@ -23,14 +21,17 @@ func dotGo(a, b []float64) float64 {
 	return sum.total()
 }
 
-func maxGo(x []float64) float64 {
-	top := x[0]
+func rangeGo(x []float64) (least, top float64) {
+	least, top = x[0], x[0]
 	for _, v := range x {
+		if v < least {
+			least = v
+		}
 		if v > top {
 			top = v
 		}
 	}
-	return top + 0 // a zero's sign must not depend on the order of comparison
+	return least + 0, top + 0 // a zero's sign must not depend on the order of comparison
 }
 
 func scaleGo(dst, x []float64, factor float64) {
@@ -54,14 +55,14 @@ func expBelowGo(dst, x []float64, top, rate float64) float64 {
 
 func hedgeRoundGo(weights, scores, losses []float64, eta float64) (mean, best float64) {
 	mean = dotGo(weights, losses)
-	least := slices.Min(losses) + 0
+	least, _ := rangeGo(losses)
 	for i, loss := range losses {
 		scores[i] -= loss - least
 	}
-	top := maxGo(scores)
+	_, top := rangeGo(scores)
 	for i := range scores {
-		scores[i] -= top
+		scores[i] = scores[i] - top + 0
 	}
 	scaleGo(weights, weights, 1/expBelowGo(weights, scores, 0, eta))
-	return mean, least - top
+	return mean, least - top + 0
 }
