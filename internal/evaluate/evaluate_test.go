@@ -113,8 +113,9 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"arm,click,p\na,1,62\n":                     "the probability is 62",
 		"arm,click,p\na,,1\n":                       "line 2, column 2 (click): the reward is missing",
 		"arm,click,p\n,1,1\n":                       "the chosen arm is missing",
+		`[{"choice":"a"}]`:                          "each line must be one whole JSON object",
 		"arm,click,p\n":                             "has no decisions",
-		`{"type":"prediction"}`:                     "1 records passed over",
+		`{"type":"prediction"}`:                     "passed over: 1 other record",
 		scores + `{"type":"sco`:                     "line 10: each line must be one whole JSON object",
 		`{"choice":"a","outcome":1}`:                "line 1: the probability of the decision is missing",
 		`{"choice":"a","p":1,"outcome":"lots"}`:     `"lots", which is not a number`,
@@ -144,7 +145,7 @@ func simulate(random *rand.Rand, decisions int, trueShare float64) *Log {
 }
 
 func TestIntervalsCoverTheTruth(t *testing.T) {
-	const runs = 1000
+	const runs = 5000
 	random, covered := rand.New(rand.NewPCG(1, 2)), make([]float64, 4)
 	for range runs {
 		result, err := simulate(random, 500, 0.8).Evaluate(nil)
@@ -156,7 +157,7 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 			}
 		}
 	}
-	assert.InDeltaSlice(t, []float64{0.96, 0.96, 0.96, 0.96}, covered, 0.025)
+	assert.InDeltaSlice(t, []float64{0.955, 0.955, 0.955, 0.955}, covered, 0.015, covered)
 }
 
 func TestReplayedRulesFindTheBetterArm(t *testing.T) {

@@ -50,7 +50,7 @@ func (l *Log) readLines(in *table.Input) error {
 func (l *Log) addObject(o object, seen fingerprints) error {
 	arms := namesFor(l.options.Arm, armNames)
 	e := entry{subject: subject{o.text("model"), o.text("key")}, arm: o.text(arms...)}
-	kind := o.text("type")
+	kind := strings.ToLower(strings.TrimSpace(o.text("type")))
 	// An ensemble's score has a loss, even when it sampled a choice.
 	if kind != "" && (kind != "score" || e.arm == "" || o["loss"] != nil) || !l.wants(e.subject) {
 		l.others++

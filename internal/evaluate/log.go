@@ -80,7 +80,7 @@ func Read(in *table.Input, options Options) (*Log, error) {
 		return nil, err
 	}
 	if log.decisions == 0 {
-		return nil, fmt.Errorf("%s has no decisions to evaluate (%d records passed over): it needs a bandit's scores, of the --model and --key if given", in.Name, log.others)
+		return nil, fmt.Errorf("%s has no decisions to evaluate (passed over: %s): it needs a table with rows or a bandit's scores, of the --model and --key if given", in.Name, counted(log.others, "other record"))
 	}
 	return log, nil
 }

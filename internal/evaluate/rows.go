@@ -49,7 +49,7 @@ func (l *Log) addRow(rows *table.Reader, at columns) error {
 		if column < 0 {
 			return ""
 		}
-		cell, err := rows.Text(column)
+		cell, err := rows.Name(column)
 		first = cmp.Or(first, err)
 		return cell
 	}

@@ -9,7 +9,10 @@ import (
 	"strings"
 )
 
-var timeNames = []string{"time", "date", "timestamp", "datetime"}
+var (
+	timeNames = []string{"time", "date", "timestamp", "datetime"}
+	noteNames = []string{"note", "notes", "comment", "comments", "remark", "remarks"}
+)
 
 // ForecastOptions describe a table of forecasts.
 type ForecastOptions struct {
@@ -34,7 +37,7 @@ type Round struct {
 }
 
 // Forecasts reads a table with the optional columns time, key, tau and outcome, in which
-// every other column is an expert.
+// every other column, notes aside, is an expert.
 type Forecasts struct {
 	Experts                     []string
 	Taus                        []float64 // quantile levels, rising; nil without a tau column
@@ -70,7 +73,7 @@ func NewForecasts(in *Input, options ForecastOptions) (*Forecasts, error) {
 		taken = append(taken, column)
 	}
 	for column, name := range t.Names() {
-		if !slices.Contains(taken, column) {
+		if !slices.Contains(taken, column) && !slices.Contains(noteNames, fold(name)) {
 			f.Experts, f.experts = append(f.Experts, name), append(f.experts, column)
 		}
 	}
@@ -166,5 +169,5 @@ func (f *Forecasts) text(column int) (string, error) {
 	if column < 0 {
 		return "", nil
 	}
-	return f.table.Text(column)
+	return f.table.Name(column)
 }

@@ -93,9 +93,9 @@ func TestOptions(t *testing.T) {
 		{"outcome\n1,5\n2,25\n", ForecastOptions{}, "[]|  1.5 []|  2.25 []"},
 		{"outcome,a\n1.234,2\n", ForecastOptions{}, "[a]|  1.234 [2]"},
 		{"outcome;a\n1.234;2\n", ForecastOptions{Options: Options{Decimal: "comma"}}, "[a]|  1234 [2]"},
-		{"Real Load,note,a\n1,x,2\n", ForecastOptions{Outcome: "real_load", Ignore: []string{"note"}}, "[a]|  1 [2]"},
+		{"Real Load,source,a,Remarks\n1,x,2,ok\n", ForecastOptions{Outcome: "real_load", Ignore: []string{"source"}}, "[a]|  1 [2]"},
 		{"Prices\na;b\n1,5;2,5\n3,5;4,5\n", ForecastOptions{OptionalOutcome: true}, "[a b]|  NaN [1.5 2.5]|  NaN [3.5 4.5]"},
-		{"outcome,a,b\ncat,NA,none\n", ForecastOptions{Labels: true}, `[a b]|"cat" ["" "none"]`},
+		{"outcome,a,b,c\n3,NA,none,3.0\n", ForecastOptions{Labels: true}, `[a b c]|"3" ["" "none" "3"]`},
 		{"time,tau,outcome,a,b\n1,0.9,5,9,\n1,0.1,5,1,\n2,0.1,,2,3\n2,0.9,6,4,5\n", ForecastOptions{}, "[a b]|1  5 [1 9 NaN NaN]|2  6 [2 4 3 5]"},
 	} {
 		got, err := describe(c.text, c.options)

@@ -66,14 +66,14 @@ func (in *Input) Read(p []byte) (int, error) { return in.text.Read(p) }
 // BytesRead returns how much of Size has been read. Any goroutine may call it.
 func (in *Input) BytesRead() int64 { return in.counter.bytes.Load() }
 
-// IsJSON reports whether the input starts with a JSON object, and so is not a table.
+// IsJSON reports whether the input starts with a JSON object, or a list of them, and so is not a table.
 func (in *Input) IsJSON() bool {
 	for n := 1; ; n++ {
 		start, err := in.text.Peek(n)
 		if err != nil {
 			return false
 		}
-		if first := start[n-1]; !strings.ContainsRune(" \t\r\n", rune(first)) {
+		if first := start[n-1]; !strings.ContainsRune(" \t\r\n[", rune(first)) {
 			return first == '{'
 		}
 	}
