@@ -46,7 +46,9 @@ func (f fixture) entries() map[string]string {
 	f.Helper()
 	found := map[string]string{}
 	require.NoError(f, f.store.Scan(f.Context(), f.partition, func(name string, value []byte) error {
-		require.NotContains(f, found, name)
+		if _, repeated := found[name]; repeated {
+			return fmt.Errorf("%q was visited twice", name)
+		}
 		found[name] = string(value)
 		return nil
 	}))
