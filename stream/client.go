@@ -24,7 +24,8 @@ const dialTimeout = 5 * time.Second
 
 // Config says how to reach a cluster.
 type Config struct {
-	// Brokers are the host:port addresses of one or more brokers.
+	// Brokers are the host:port addresses of some brokers. One of them must be up for the
+	// client to find a new leader, so list several.
 	Brokers []string
 	// TLS, when set, encrypts every connection. Add a certificate to it for mutual TLS.
 	TLS  *tls.Config

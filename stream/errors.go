@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 
 	"github.com/segmentio/kafka-go"
@@ -41,10 +42,7 @@ func classify(err error) (temporary bool, marked error) {
 		code, fromBroker = kerr.TypedErrorForCode(int16(number)), true
 	}
 	if !fromBroker {
-		if refusedTLS(err) {
-			return false, fmt.Errorf("%w: %w", ErrDenied, err)
-		}
-		return !errors.Is(err, ErrUnknownTopic) && !errors.Is(err, ErrGroupActive) && !errors.Is(err, errUnreadable), err
+		return classifyLocal(err)
 	}
 	switch code {
 	case kerr.OffsetOutOfRange:
@@ -58,6 +56,20 @@ func classify(err error) (temporary bool, marked error) {
 		return true, err
 	default:
 		return code.Retriable, err
+	}
+}
+
+// classifyLocal is classify for an error that carries no code from a broker.
+func classifyLocal(err error) (temporary bool, marked error) {
+	switch {
+	case errors.Is(err, ErrUnknownTopic), errors.Is(err, ErrGroupActive), errors.Is(err, errUnreadable):
+		return false, err
+	case refusedTLS(err):
+		return false, fmt.Errorf("%w: %w", ErrDenied, err)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return true, fmt.Errorf("the broker hung up, because it is stopping or expects other TLS or SASL settings: %w", err)
+	default:
+		return true, err
 	}
 }
 

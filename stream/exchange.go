@@ -89,7 +89,7 @@ func (e *exchange) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
 
 	var size uint32
 	if err := binary.Read(conn, binary.BigEndian, &size); err != nil {
-		return nil, fmt.Errorf("the broker sent no reply, as when it is stopping or expects a SASL login: %w", err)
+		return nil, err
 	}
 	if size > 2*maxFrameBytes {
 		return nil, fmt.Errorf("%w: a reply of %d bytes", errUnreadable, size)

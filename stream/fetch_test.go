@@ -168,7 +168,7 @@ func TestEveryCodecWorksBothWays(t *testing.T) {
 			transport := &kafka.Transport{}
 			defer transport.CloseIdleConnections()
 			response, err := (&kafka.Client{Addr: kafka.TCP(cluster.Brokers...), Transport: transport}).Produce(t.Context(), &kafka.ProduceRequest{
-				Topic: topic, RequiredAcks: kafka.RequireAll, Compression: kafka.Compression(code), Records: plainRecords(records(sent...)),
+				Topic: topic, RequiredAcks: kafka.RequireAll, Compression: kafka.Compression(code), Records: kafka.NewRecordReader(plainRecords(records(sent...))...),
 			})
 			require.NoError(t, err)
 			require.NoError(t, response.Error)
@@ -178,7 +178,7 @@ func TestEveryCodecWorksBothWays(t *testing.T) {
 }
 
 // plainRecords converts records to the form that kafka-go's own Produce takes.
-func plainRecords(records []stream.Record) kafka.RecordReader {
+func plainRecords(records []stream.Record) []kafka.Record {
 	converted := make([]kafka.Record, len(records))
 	for i, record := range records {
 		converted[i] = kafka.Record{Key: kafka.NewBytes(record.Key), Value: kafka.NewBytes(record.Value)}
@@ -186,5 +186,5 @@ func plainRecords(records []stream.Record) kafka.RecordReader {
 			converted[i].Headers = append(converted[i].Headers, kafka.Header(header))
 		}
 	}
-	return kafka.NewRecordReader(converted...)
+	return converted
 }
