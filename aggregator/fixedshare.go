@@ -44,13 +44,22 @@ func (f *fixedShare) Update(round *Round) {
 	weights, work, awake := f.weights(), f.work(), round.Awake
 	awakeShare := awakeWeights(work, weights, awake)
 	losses, mean, own := f.charge(round, work)
-	if f.tuned && !f.gate.admits(largestRegret(losses, awake, own)) {
+	size := largestRegret(losses, awake, own)
+	if f.tuned && !f.gate.admits(size) {
 		return
 	}
 	f.rounds = float64(f.decay*f.rounds) + 1
 	alpha := f.alpha
 	if alpha == 0 {
 		alpha = 1 / (f.rounds + 1)
+	}
+	if f.tuned {
+		// Keep η·r within 1, or the first rounds would stake everything on one expert.
+		f.temperature = max(f.temperature, size)
+		lowest := f.lowest()
+		for i, weight := range weights {
+			lowest[i] = min(lowest[i], weight)
+		}
 	}
 
 	for i, loss := range losses {
@@ -68,22 +77,16 @@ func (f *fixedShare) Update(round *Round) {
 	gap := top + float64(f.temperature*vec.Log(sum))
 	f.cost += max(0, gap) - float64(f.temperature*vec.Log1p(-alpha))
 	if f.tuned {
-		f.tune(gap+float64(awakeShare*(mean-own)), alpha)
+		gap = max(0, gap+float64(awakeShare*(mean-own)))
+		f.temperature = max(f.decay*(f.temperature+gap/f.price(alpha)), 1/steepestRate)
 	}
 	if f.decay < 1 {
 		f.forget()
 	}
 }
 
-// tune lowers the rate as AdaHedge does, with the price of a switch, ln(d/alpha), for ln d.
-func (f *fixedShare) tune(gap, alpha float64) {
-	price := f.logExperts() - vec.Log(alpha)
-	f.temperature = max(f.decay*(f.temperature+max(0, gap)/price), 1/steepestRate)
-	lowest := f.lowest()
-	for i, weight := range f.weights() {
-		lowest[i] = min(lowest[i], weight)
-	}
-}
+// price is what a switch of expert costs in log weight. It takes the place of AdaHedge's ln d.
+func (f *fixedShare) price(alpha float64) float64 { return f.logExperts() - vec.Log(alpha) }
 
 // forget shrinks each weight's log ratio to the prior.
 func (f *fixedShare) forget() {

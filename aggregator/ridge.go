@@ -79,7 +79,8 @@ func (r *ridge) Update(round *Round) {
 		if worst*worst < leastSquare {
 			return
 		}
-		r.start(ridgeCaution * float64(r.size) * worst * worst)
+		// As a Bayesian prior: noise of the size of this error, and weights with variance 1/d.
+		r.start(float64(r.size) * worst * worst)
 	}
 	if r.decay < 1 {
 		r.forget()
@@ -90,8 +91,6 @@ func (r *ridge) Update(round *Round) {
 	r.learning += max(0, float64(miss*miss)-float64(residual*residual))
 	r.solve()
 }
-
-var ridgeCaution = 10.0
 
 // checkUnit learns the factor between squared errors and the round's losses, if there is one.
 func (r *ridge) checkUnit(round *Round) {

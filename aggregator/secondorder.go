@@ -109,13 +109,13 @@ func (o *secondOrder) Update(round *Round) {
 		o.weigh(o.work(), round.Awake)
 	}
 	losses, _, own := o.charge(round, o.work())
-	if o.gate.admits(largestRegret(losses, round.Awake, own)) {
-		o.learn(losses, round.Awake, own)
+	if size := largestRegret(losses, round.Awake, own); o.gate.admits(size) {
+		o.learn(losses, round.Awake, own, size)
 	}
 	o.weigh(o.work(), nil)
 }
 
-func (o *secondOrder) learn(losses []float64, awake []bool, own float64) {
+func (o *secondOrder) learn(losses []float64, awake []bool, own, size float64) {
 	scores, penalties, rates := o.column(scoreColumn), o.column(penaltyColumn), o.column(rateColumn)
 	variances, peaks := o.column(varianceColumn), o.column(peakColumn)
 	logExperts := o.logExperts()
@@ -124,9 +124,11 @@ func (o *secondOrder) learn(losses []float64, awake []bool, own float64) {
 			continue
 		}
 		r := own - loss
-		variances[i] *= o.decay
+		// Forgetting stops at the round's largest square. The regret against a lone leader is near
+		// 0, so its variance would vanish and its rate would shut out everyone else.
+		variances[i] = max(o.decay*variances[i], min(variances[i], size*size))
 		if r != 0 {
-			variances[i] = float64(variances[i]) + max(float64(r*r), leastSquare)
+			variances[i] += max(float64(r*r), leastSquare)
 		}
 		peaks[i] = max(o.decay*peaks[i], math.Abs(r))
 		rates[i] = o.rate(variances[i], peaks[i], logExperts)
