@@ -58,6 +58,13 @@ func readValue(r *codec.Reader) float64 {
 	return value
 }
 
+// readMoment reads a discounted sum of products of values.
+func readMoment(r *codec.Reader) float64 {
+	moment := r.Float()
+	r.Require(math.Abs(moment) <= maxMagnitude*maxMagnitude*maxCount)
+	return moment
+}
+
 func readValues(r *codec.Reader, dst []float64) {
 	for i := range dst {
 		dst[i] = readValue(r)

@@ -6,20 +6,23 @@ type Named struct {
 	Forecaster Forecaster
 }
 
-// Standard returns a new panel of forecasters whose mix suits most series with no settings.
+// Standard returns a new panel of ten forecasters whose mix suits most series with no settings:
+// the last value, two levels, two trends, an autoregression, and seasons of 5, 7, 12 and 24 rounds.
+//
+// All but the first skip a lone glitch, start again after a great shift of level, and stay near
+// the last value until they have shown that they can beat it.
 func Standard() []Named {
-	guarded := func(m model) Forecaster { return forecaster{&guard{inner: m}} }
-	season := func(period int) Forecaster {
-		return guarded(&holtWinters{line: holt{alpha: 0.5}, gamma: 0.4, pattern: newRing(period)})
-	}
+	member := func(m model) Forecaster { return forecaster{&guard{inner: &cautious{inner: m}}} }
 	return []Named{
 		{"last", Last()},
-		{"ewma_fast", guarded(&smoother{alpha: 0.3, warmUp: true})},
-		{"ewma_slow", guarded(&smoother{alpha: 0.02, warmUp: true})},
-		{"trend", guarded(&holt{alpha: 0.2, beta: 0.1})},
-		{"autoregression", guarded(newAutoregression(3, 0.995))},
-		{"season_7", season(7)},
-		{"season_12", season(12)},
-		{"season_24", season(24)},
+		{"level_fast", member(&smoother{alpha: 0.3, warmUp: true})},
+		{"level_slow", member(&smoother{alpha: 0.02, warmUp: true})},
+		{"trend_fast", member(&holt{alpha: 0.6, beta: 0.3})},
+		{"trend_slow", member(&holt{alpha: 0.05, beta: 0.05})},
+		{"autoregression", forecaster{&guard{inner: newAutoregression(3, 0.995)}}},
+		{"season_5", member(&cycle{steps: newRing(5)})},
+		{"season_7", member(&cycle{steps: newRing(7)})},
+		{"season_12", member(&cycle{steps: newRing(12)})},
+		{"season_24", member(&cycle{steps: newRing(24)})},
 	}
 }
