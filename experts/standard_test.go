@@ -167,3 +167,11 @@ func BenchmarkStandardPanel(b *testing.B) {
 		}
 	}
 }
+
+func TestStandardPanelLearnsSpikesThatKeepComing(t *testing.T) {
+	series := level.sample(24*40, 1)
+	for i := 20; i < len(series); i += 24 {
+		series[i] += 1000
+	}
+	assert.Less(t, rmse(mixed(series), series, 24*35), 10.0, "repeating the last value scores 289")
+}

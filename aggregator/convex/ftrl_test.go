@@ -166,3 +166,21 @@ func TestFTRLRunsOnPastItsHistory(t *testing.T) {
 	example := g.example()
 	assert.Zero(t, testing.AllocsPerRun(10, func() { _ = f.Observe(example) }))
 }
+
+func BenchmarkRound(b *testing.B) {
+	g := geometry{r: convex.Entropy(), domain: convex.Simplex()}.reseeded()
+	examples := make([][]float64, 1000)
+	for i := range examples {
+		examples[i] = g.example()
+	}
+	for name, l := range map[string]convex.Learner{
+		"dual_averaging": must(convex.NewDualAveraging(dimension, g.r, g.domain)),
+		"ftrl":           g.ftrl(squared, 256),
+	} {
+		b.Run(name, func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				require.NoError(b, step(l, examples[i%len(examples)]))
+			}
+		})
+	}
+}
