@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -73,18 +74,21 @@ func readHash(ctx context.Context, process func(context.Context, redis.Cmder) er
 func (s *redisStore) Scan(ctx context.Context, partition int, visit func(name string, value []byte) error) error {
 	// HSCAN may repeat a field while Redis resizes the hash.
 	seen := map[string]bool{headField: true}
-	pairs := s.client.HScan(ctx, s.keys(partition).state, 0, "", scanPage).Iterator()
-	for pairs.Next(ctx) {
-		name := pairs.Val()
-		if !pairs.Next(ctx) || seen[name] {
-			continue
+	for cursor := uint64(0); ; {
+		page, next, err := s.client.HScan(ctx, s.keys(partition).state, cursor, "", scanPage).Result()
+		for pair := range slices.Chunk(page, 2) {
+			if seen[pair[0]] {
+				continue
+			}
+			seen[pair[0]] = true
+			if err := visit(strings.TrimPrefix(pair[0], escape), []byte(pair[1])); err != nil {
+				return err
+			}
 		}
-		seen[name] = true
-		if err := visit(strings.TrimPrefix(name, escape), []byte(pairs.Val())); err != nil {
-			return err
+		if cursor = next; err != nil || cursor == 0 {
+			return failed("scan", partition, err)
 		}
 	}
-	return failed("scan", partition, pairs.Err())
 }
 
 func (s *redisStore) Range(ctx context.Context, partition int, spans []Span, limit int) ([]string, error) {

@@ -31,7 +31,7 @@ func single(offset int64) kmsg.RecordBatch {
 }
 
 func decodeRaw(offset int64, raw ...[]byte) (Batch, error) {
-	return decodeFetched(&kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(raw...)}, offset)
+	return decodeFetched(nil, &kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(raw...)}, offset)
 }
 
 func TestBatchesReadTheSameHereAndInFranzGo(t *testing.T) {

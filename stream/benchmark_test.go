@@ -1,25 +1,29 @@
+//go:build unix
+
 package stream_test
 
 import (
 	"io"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/testenv"
 	"github.com/weighvane/weighvane/stream"
 )
 
 // The benchmarks alternate between this package and kafka-go's plain calls, on the same records.
-// The broker's work is in both times. For the clients alone, set WEIGHVANE_TEST_BROKERS.
+// They count this process's CPU time, so the broker is librdkafka's mock, in a process of its own.
 
 const benchRecords = 1000
 
 func benchSetup(b *testing.B) (ours *stream.Client, theirs *kafka.Client, topic string, batch []stream.Record) {
-	cluster := testenv.StartKafka(b)
-	ours, topic = withTopic(b, cluster, 1)
+	topic = "bench"
+	brokers := startMockCluster(b, topic)
+	kcat(b, brokers, "creates the topic\n", "-P", "-t", topic, "-p", "1")
+	ours = connect(b, stream.Config{Brokers: brokers})
 	transport := &kafka.Transport{}
 	b.Cleanup(transport.CloseIdleConnections)
 	batch = records(numbered(benchRecords, 200)...)
@@ -27,23 +31,31 @@ func benchSetup(b *testing.B) (ours *stream.Client, theirs *kafka.Client, topic 
 		batch[i].Key = []byte("store-17")
 		batch[i].Headers = []stream.Header{{Key: "source-partition", Value: []byte("0")}, {Key: "source-offset", Value: []byte("1234567")}}
 	}
-	return ours, &kafka.Client{Addr: kafka.TCP(cluster.Brokers...), Transport: transport}, topic, batch
+	return ours, &kafka.Client{Addr: kafka.TCP(brokers...), Transport: transport}, topic, batch
 }
 
-// compare reports the time for each record on both sides. Each function returns how many it moved.
+// compare reports the CPU time for each record on both sides. Each function returns how many it moved.
 func compare(b *testing.B, ours, theirs func() int) {
 	var spent, moved [2]float64
 	for b.Loop() {
 		for side, run := range []func() int{ours, theirs} {
-			start := time.Now()
-			moved[side] += float64(run())
-			spent[side] += float64(time.Since(start))
+			start := cpuTime(b)
+			for range 50 { // Long enough for each side to pay for its own garbage.
+				moved[side] += float64(run())
+			}
+			spent[side] += cpuTime(b) - start
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(spent[0]/moved[0], "ns/record")
-	b.ReportMetric(spent[1]/moved[1], "kafka-go-ns/record")
-	b.ReportMetric(spent[1]/moved[1]/(spent[0]/moved[0]), "times-faster")
+	b.ReportMetric(spent[0]/moved[0], "cpu-ns/record")
+	b.ReportMetric(spent[1]/moved[1], "kafka-go-cpu-ns/record")
+	b.ReportMetric(spent[1]/moved[1]/(spent[0]/moved[0]), "times-cheaper")
+}
+
+func cpuTime(b *testing.B) float64 {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return float64(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func BenchmarkPublish(b *testing.B) {
@@ -65,13 +77,12 @@ func BenchmarkPublish(b *testing.B) {
 
 func BenchmarkFetch(b *testing.B) {
 	ours, theirs, topic, batch := benchSetup(b)
-	for range 4 {
-		require.NoError(b, ours.Publish(b.Context(), topic, 0, batch))
-	}
+	require.NoError(b, ours.Publish(b.Context(), topic, 0, batch))
 	scratch := make([]byte, 1000)
 	compare(b, func() int {
 		fetched, err := ours.Fetch(b.Context(), topic, 0, 0, time.Second)
 		require.NoError(b, err)
+		defer fetched.Release()
 		return len(fetched.Records)
 	}, func() (count int) {
 		response, err := theirs.Fetch(b.Context(), &kafka.FetchRequest{Topic: topic, MinBytes: 1, MaxBytes: 1 << 20, MaxWait: time.Second})

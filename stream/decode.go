@@ -28,8 +28,9 @@ var (
 	errMalformed = errors.New("a record is malformed")
 )
 
-// decodeFetched returns the committed records from offset on. Their bytes point into the reply.
-func decodeFetched(fetched *kmsg.FetchResponseTopicPartition, offset int64) (Batch, error) {
+// decodeFetched returns the committed records from offset on, in dst's memory if they fit.
+// Their bytes point into the reply.
+func decodeFetched(dst []Record, fetched *kmsg.FetchResponseTopicPartition, offset int64) (Batch, error) {
 	batches, next, err := committedBatches(fetched, offset)
 	// Sound batches before a damaged one are delivered; the next fetch then meets the damage first.
 	if err != nil && next == offset {
@@ -39,7 +40,7 @@ func decodeFetched(fetched *kmsg.FetchResponseTopicPartition, offset int64) (Bat
 	for i := range batches {
 		count += int(batches[i].NumRecords)
 	}
-	d := decoder{partition: int(fetched.Partition), from: offset, records: make([]Record, 0, count)}
+	d := decoder{partition: int(fetched.Partition), from: offset, records: slices.Grow(dst[:0], count)}
 	for i := range batches {
 		if err := d.decode(&batches[i]); err != nil {
 			return Batch{}, fmt.Errorf("%w: in the batch at offset %d %w", errUnreadable, batches[i].FirstOffset, err)

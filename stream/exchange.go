@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -38,6 +39,8 @@ type exchange struct {
 	broker    int32
 	request   kmsg.Request
 	response  kmsg.Response
+	// reply holds the response's bytes. It may start as memory to reuse.
+	reply []byte
 }
 
 var (
@@ -49,18 +52,20 @@ var (
 // send makes one attempt at a request. After an error the transport may still be reading the
 // request, so the caller must not change or reuse it.
 func send[Response kmsg.Response](ctx context.Context, c *Client, broker int32, request kmsg.Request) (Response, error) {
-	timeout := replyTimeout
-	if fetch, ok := request.(*kmsg.FetchRequest); ok {
-		timeout += time.Duration(fetch.MaxWaitMillis) * time.Millisecond
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	e := &exchange{formatter: c.formatter, broker: broker, request: request}
-	if _, err := c.transport.RoundTrip(ctx, c.bootstrap, e); err != nil {
+	if err := c.roundTrip(ctx, e, 0); err != nil {
 		var none Response
 		return none, err
 	}
 	return e.response.(Response), nil
+}
+
+// roundTrip carries out an exchange whose request asks the broker to wait up to wait.
+func (c *Client) roundTrip(ctx context.Context, e *exchange, wait time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout+wait)
+	defer cancel()
+	_, err := c.transport.RoundTrip(ctx, c.bootstrap, e)
+	return err
 }
 
 func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.request.Key()) } //nolint:revive // kafka-go's spelling
@@ -94,7 +99,8 @@ func (e *exchange) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
 	if size > 2*maxFrameBytes {
 		return nil, fmt.Errorf("%w: a reply of %d bytes", errUnreadable, size)
 	}
-	reply := kbin.Reader{Src: make([]byte, size)}
+	e.reply = slices.Grow(e.reply[:0], int(size))[:size]
+	reply := kbin.Reader{Src: e.reply}
 	if _, err := io.ReadFull(conn, reply.Src); err != nil {
 		return nil, err
 	}

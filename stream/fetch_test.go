@@ -29,7 +29,7 @@ func TestFetchReturnsWhatAnotherClientWrote(t *testing.T) {
 
 	batch, err := client.Fetch(t.Context(), topic, 1, 0, time.Second)
 	require.NoError(t, err)
-	assert.Equal(t, stream.Batch{Next: 2, End: 2, Records: []stream.Record{
+	assert.EqualExportedValues(t, stream.Batch{Next: 2, End: 2, Records: []stream.Record{
 		{Partition: 1, Offset: 0, Time: at, Key: []byte("k"), Headers: []stream.Header{{Key: "h", Value: []byte("1")}}},
 		{Partition: 1, Offset: 1, Time: at.Add(-time.Second), Value: []byte{}},
 	}}, batch)
@@ -40,6 +40,30 @@ func TestFetchSkipsTheStartOfABatchBeforeTheOffset(t *testing.T) {
 	client, topic := withTopic(t, testenv.StartKafka(t), 1)
 	publish(t, client, topic, "a", "b", "c")
 	assert.Equal(t, []string{"c"}, values(readFrom(t, client, topic, 2)))
+}
+
+func TestReleasingOneBatchLeavesAnotherIntact(t *testing.T) {
+	t.Parallel()
+	client, topic := withTopic(t, testenv.StartKafka(t), 1)
+	sent := numbered(20, 10)
+	for _, value := range sent {
+		publish(t, client, topic, value)
+	}
+	var kept []stream.Batch
+	for offset := range sent {
+		batch, err := client.Fetch(t.Context(), topic, 0, int64(offset), 0)
+		require.NoError(t, err)
+		require.Equal(t, sent[offset:], values(batch.Records))
+		if offset%2 == 0 {
+			batch.Release()
+			batch.Release()
+		} else {
+			kept = append(kept, batch)
+		}
+	}
+	for i, batch := range kept {
+		assert.Equal(t, sent[2*i+1:], values(batch.Records))
+	}
 }
 
 func TestFetchDeliversOnlyCommittedRecords(t *testing.T) {

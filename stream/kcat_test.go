@@ -15,7 +15,7 @@ import (
 	"github.com/weighvane/weighvane/stream"
 )
 
-func kcat(t *testing.T, brokers []string, input string, args ...string) string {
+func kcat(t testing.TB, brokers []string, input string, args ...string) string {
 	t.Helper()
 	command := exec.CommandContext(bounded(t, patience), testenv.Program(t, "kcat"), append(args, "-q", "-b", strings.Join(brokers, ","))...)
 	command.Stdin = strings.NewReader(input)
@@ -60,7 +60,7 @@ func TestPartitionDoesNotAllocate(t *testing.T) {
 }
 
 // startMockCluster runs librdkafka's mock brokers, which live inside a kcat producer.
-func startMockCluster(t *testing.T, topic string) []string {
+func startMockCluster(t testing.TB, topic string) []string {
 	t.Helper()
 	// The mock replaces the address given.
 	command := exec.CommandContext(t.Context(), testenv.Program(t, "kcat"), "-P", "-t", topic, "-b", "127.0.0.1:1", "-X", "test.mock.num.brokers=3")

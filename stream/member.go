@@ -66,19 +66,17 @@ func (m *member) leave() {
 // awaitTopicChange returns when the topic's number of partitions changes or ctx ends, and fails
 // when the topic is deleted. kafka-go's own watcher can miss a change and can create the topic.
 func (m *member) awaitTopicChange(ctx context.Context) error {
-	for {
-		if sleep(ctx, m.group.SessionTimeout/2); ctx.Err() != nil {
-			return nil
-		}
+	for sleep(ctx, m.group.SessionTimeout/2) {
 		count, err := m.client.Partitions(ctx, m.group.Topic)
 		if errors.Is(err, ErrUnknownTopic) {
 			return err
 		}
 		if err == nil && count != m.partitions {
 			m.partitions = count
-			return nil
+			break
 		}
 	}
+	return nil
 }
 
 // dialWhile returns a dialler whose connections close when connected ends. There is no other way

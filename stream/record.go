@@ -1,6 +1,9 @@
 package stream
 
-import "time"
+import (
+	"sync"
+	"time"
+)
 
 // A Record is one Kafka message. Publish ignores Partition and Offset.
 type Record struct {
@@ -28,7 +31,27 @@ type Batch struct {
 	Next int64
 	// End is the offset after the last committed record. The reader has caught up when Next reaches it.
 	End int64
+
+	memory *batchMemory
 }
+
+// Release lets a later Fetch reuse the batch's memory, which spares the garbage collector. It is
+// optional. Call it on one copy of the batch only, when nothing refers to its records, their
+// keys, values or headers any more.
+func (b *Batch) Release() {
+	if b.memory != nil {
+		batchMemories.Put(b.memory)
+	}
+	b.Records, b.memory = nil, nil
+}
+
+// batchMemory is what a Batch points into.
+type batchMemory struct {
+	reply   []byte
+	records []Record
+}
+
+var batchMemories = sync.Pool{New: func() any { return new(batchMemory) }}
 
 // Positions in the header of a record batch, format 2.
 const (

@@ -52,9 +52,12 @@ func (c *Client) retry(ctx context.Context, patience time.Duration, attempt func
 	return ctx.Err()
 }
 
-func sleep(ctx context.Context, duration time.Duration) {
+// sleep reports whether the whole duration passed before ctx ended.
+func sleep(ctx context.Context, duration time.Duration) bool {
 	select {
 	case <-ctx.Done():
+		return false
 	case <-time.After(duration):
+		return true
 	}
 }
