@@ -159,10 +159,12 @@ func (r *ridge) Bound(expert int) (Bound, error) {
 	case r.unit < 0:
 		return Bound{}, errNotLeastSquares
 	}
-	total := r.totalMass()
-	distance := 1 - float64(2*r.share(expert))
+	total, distance := r.totalMass(), 0.0
 	for i := range r.experts() {
 		share := r.mass(i) / total
+		if i == expert {
+			share--
+		}
 		distance += float64(share * share)
 	}
 	return Bound{Proved: r.unit * (float64(r.lambda*distance) + r.learning), Measured: r.unit * r.excess}, nil

@@ -14,6 +14,8 @@ var useAVX2 = cpu.X86.HasAVX2
 
 // kernelConstants gives the assembly the very constants of the portable code, one a register.
 // The generator numbers its rows.
+//
+//nolint:unused // the assembly reads it
 var kernelConstants = func() (rows [17]lanes) {
 	for i, c := range [len(rows)]float64{
 		math.Inf(-1), 1, -expLimit, math.Log2E, rounder, ln2High, ln2Low,
@@ -25,4 +27,6 @@ var kernelConstants = func() (rows [17]lanes) {
 }()
 
 // tailMasks[n] selects the first n lanes.
+//
+//nolint:unused // the assembly reads it
 var tailMasks = [4][4]int64{{}, {-1}, {-1, -1}, {-1, -1, -1}}
