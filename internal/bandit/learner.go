@@ -113,7 +113,7 @@ func (l *Learner) Learn(t Trial) {
 	offered := l.offered(t)
 	floor := l.config.floor(offered)
 	share := (t.P - floor) / max(1-float64(float64(offered)*floor), leastShare)
-	l.rule.learn(t, clamp(share, 0, 1), l.decay)
+	l.rule.learn(t, clamp(share, 0), l.decay)
 	l.tally.add(t, offered)
 	l.baseline += (t.Reward - l.baseline) / float64(min(l.tally.trials, baselineMemory))
 }
@@ -141,7 +141,7 @@ func (l *Learner) Join() {
 	for _, p := range l.prior {
 		total += p
 	}
-	l.prior = append(l.prior, clamp(total/float64(max(l.Arms(), 1)), leastShare, 1))
+	l.prior = append(l.prior, clamp(total/float64(max(l.Arms(), 1)), leastShare))
 	l.rule.join(l.prior)
 	l.tally.arms = append(l.tally.arms, armTally{})
 }
@@ -153,4 +153,5 @@ func (l *Learner) Remove(arm int) {
 	l.tally.arms = slices.Delete(l.tally.arms, arm, arm+1)
 }
 
-func clamp(v, low, high float64) float64 { return min(max(v, low), high) }
+// clamp keeps v between low and 1.
+func clamp(v, low float64) float64 { return min(max(v, low), 1) }

@@ -107,6 +107,6 @@ func (s *tally) gainSequence(alpha float64) (gain, low, high float64) {
 	implied := s.leverSquares * (s.squares/trials - float64(mean*mean))
 	variance := max(s.gainSquares, implied) + float64(s.longestLever*s.longestLever)
 	radius := normalBoundary(variance, alpha)
-	perTrial := func(sum float64) float64 { return clamp(sum/trials, -1, 1) }
+	perTrial := func(sum float64) float64 { return clamp(sum/trials, -1) }
 	return perTrial(s.gain), perTrial(s.gain - radius), perTrial(s.gain + radius)
 }

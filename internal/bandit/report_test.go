@@ -13,7 +13,7 @@ func TestSequenceEndsWhereTheBetaMixtureRejects(t *testing.T) {
 	for _, c := range [][2]float64{{20, 1}, {1000, 30}, {100_000, 5000}, {500, 480}} {
 		var m WeightedMean
 		for i := range int(c[0]) {
-			m.Add(4, clamp(c[1]-float64(i), 0, 1))
+			m.Add(4, clamp(c[1]-float64(i), 0))
 		}
 		_, rate := m.sequence(0.05)
 		a, b, wins, losses := 10/(1-rate), 10/rate, c[1], c[0]-c[1]

@@ -126,6 +126,7 @@ func (s scenario) missRate(config *Config, runs, usersPerLook int) float64 {
 var varied = []scenario{
 	{name: "two_arms", rates: []float64{0.02, 0.024}, users: 100_000, batch: 100},
 	{name: "short", rates: []float64{0.05, 0.08, 0.1}, users: 5000, batch: 10},
+	{name: "clear_winner", rates: []float64{0.02, 0.1}, users: 3000, batch: 1},
 	{name: "rare", rates: []float64{0.002, 0.003, 0.005}, users: 100_000, batch: 100},
 	{name: "high_rates", rates: []float64{0.6, 0.65, 0.7, 0.72}, users: 20_000, batch: 20},
 	{name: "twenty_arms", rates: append(slices.Repeat([]float64{0.02, 0.03, 0.035}, 6), 0.04, 0.05), users: 100_000, batch: 100},

@@ -44,6 +44,7 @@ func BenchmarkConversionsLost(b *testing.B) {
 		for _, s := range varied {
 			measure(rule, s, Config{Rule: rule})
 		}
+		measure(rule+"_no_floor", steady, Config{Rule: rule, Floor: new(0.0)})
 	}
 }
 

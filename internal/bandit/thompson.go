@@ -84,7 +84,7 @@ func (t *thompson) dispersion() float64 {
 	}
 	// One more reward of the typical size keeps a few equal amounts from looking certain.
 	typical, centring := t.squares/reward, reward*reward/trials
-	return clamp((t.squares-centring+float64(typical*typical))/max(reward-centring+typical, leastShare), 1e-12, 1)
+	return clamp((t.squares-centring+float64(typical*typical))/max(reward-centring+typical, leastShare), 1e-12)
 }
 
 func (t *thompson) join([]float64) {

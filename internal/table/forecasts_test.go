@@ -171,6 +171,18 @@ func TestWorkbook(t *testing.T) {
 	assert.Equal(t, cleanRead, got)
 }
 
+func TestWorkbookWithNumbersTypedAsText(t *testing.T) {
+	book := excelize.NewFile()
+	require.NoError(t, book.SetSheetCol("Sheet1", "A1", &[]string{"outcome", "1,5", "9.957"}))
+	saved, err := book.WriteToBuffer()
+	require.NoError(t, err)
+	_, err = describe(saved.String(), ForecastOptions{})
+	assert.ErrorIs(t, err, errAmbiguous)
+	got, err := describe(saved.String(), ForecastOptions{Options: Options{Decimal: "comma"}})
+	require.NoError(t, err)
+	assert.Equal(t, "[]|  1.5 []|  9957 []", got)
+}
+
 func TestRealTables(t *testing.T) {
 	for name, want := range map[string][3]int{ // rounds, experts, levels
 		"covid_deaths_quantiles": {44, 4, 23},

@@ -118,13 +118,14 @@ func parseNumber(cell string, known mark) (value float64, proves mark, err error
 	n := splitNumber(cell)
 	withPoint, pointErr := n.read(".")
 	withComma, commaErr := n.read(",")
+	byPoint, byComma := pointErr == nil, commaErr == nil
 	switch {
-	case pointErr == nil && commaErr != nil:
-		return withPoint, point, nil
-	case pointErr != nil && commaErr == nil:
-		return withComma, comma, nil
-	case pointErr != nil:
+	case !byPoint && !byComma:
 		return 0, 0, pointErr
+	case !byComma:
+		return withPoint, point, nil
+	case !byPoint:
+		return withComma, comma, nil
 	case withPoint == withComma || known == point:
 		return withPoint, 0, nil
 	case known == comma:

@@ -118,10 +118,13 @@ func (r *Reader) settleMarks(sample []record, stated mark) {
 	}
 	for i := range r.columns {
 		c := &r.columns[i]
-		c.known = cmp.Or(stated, c.known, anywhere)
+		seen := cmp.Or(c.known, anywhere)
+		c.known = cmp.Or(stated, seen)
 		switch {
-		case r.workbook: // stored numbers always have a point
+		case r.workbook && seen != comma: // stored numbers always have a point
 			c.decimal = '.'
+		case r.workbook && stated == 0: // beside text such as 1,5, a 1.234 may be stored or typed
+			c.known = 0
 		case c.known == comma:
 			c.decimal = ','
 		case c.known == point || r.presumed == point:
@@ -190,7 +193,7 @@ func (r *Reader) checkWidth() error {
 			lacking := slices.IndexFunc(r.columns, func(c column) bool { return c.place >= len(cells) })
 			return r.CellErrorf(lacking, "the row ends before this column, with %d of %d cells: keep a separator for each empty cell, and remove notes from among the rows", len(cells), last.place+1)
 		}
-		r.row.cells = append(cells, make([]string, last.place+1-len(cells))...)
+		r.row.cells = append(r.row.cells, make([]string, last.place+1-len(cells))...)
 	}
 	if n := extent(cells); n > len(r.header.cells) {
 		return r.Errorf("column %d holds %s but the header has %d columns: name it, or put quotes around cells that contain the separator", n, quote(cells[n-1]), len(r.header.cells))
