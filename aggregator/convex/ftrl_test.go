@@ -179,7 +179,9 @@ func BenchmarkRound(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
-				require.NoError(b, step(l, examples[i%len(examples)]))
+				if err := step(l, examples[i%len(examples)]); err != nil {
+					b.Fatal(err)
+				}
 			}
 		})
 	}

@@ -182,6 +182,7 @@ func TestEntropicMirrorDescentSurvivesASwitch(t *testing.T) {
 
 func TestStrongDescentHasLogarithmicRegret(t *testing.T) {
 	const mu, rounds = 3.0, 20_000
+	const lipschitz = 2 * radius * mu
 	g := geometry{convex.Euclidean(), must(convex.Ball(radius)), nil}.reseeded()
 	l := must(convex.NewStrongDescent(dimension, g.domain))
 	lost, squares, sum := 0.0, 0.0, make([]float64, dimension)
@@ -196,7 +197,7 @@ func TestStrongDescentHasLogarithmicRegret(t *testing.T) {
 		require.Less(t, floats.Distance(mean, next(l), 2), 1e-12)
 		regret, bound := lost-mu/2*(squares-round*floats.Dot(mean, mean)), must(l.Bound(mean))
 		require.LessOrEqual(t, regret, bound+1e-6)
-		require.LessOrEqual(t, bound, math.Pow(2*radius*mu, 2)*(1+math.Log(round))/(2*mu))
+		require.LessOrEqual(t, bound, lipschitz*lipschitz*(1+math.Log(round))/(2*mu))
 	}
 }
 
