@@ -3,6 +3,7 @@
 package codec
 
 import (
+	"encoding"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -55,6 +56,32 @@ func (w *Writer) Text(s string) {
 func (w *Writer) Bytes(b []byte) {
 	w.Len(len(b))
 	*w = append(*w, b...)
+}
+
+// Texts appends strings with their number.
+func (w *Writer) Texts(texts []string) {
+	w.Len(len(texts))
+	for _, text := range texts {
+		w.Text(text)
+	}
+}
+
+// List appends numbers with their number.
+func (w *Writer) List(values []float64) {
+	w.Len(len(values))
+	w.Floats(values)
+}
+
+// Nested appends a value's binary form as Bytes would, without a buffer in between.
+// The value's AppendBinary must not fail.
+func (w *Writer) Nested(value encoding.BinaryAppender) {
+	start := len(*w)
+	*w, _ = value.AppendBinary(*w)
+	var length [binary.MaxVarintLen64]byte
+	n := binary.PutUvarint(length[:], uint64(len(*w)-start))
+	*w = append(*w, length[:n]...)
+	copy((*w)[start+n:], (*w)[start:])
+	copy((*w)[start:], length[:n])
 }
 
 // Reader reads what a Writer wrote. After a failure every read gives zero, so
@@ -161,3 +188,19 @@ func (r *Reader) Bytes() []byte {
 
 // Text reads a string.
 func (r *Reader) Text() string { return string(r.Bytes()) }
+
+// Texts reads strings.
+func (r *Reader) Texts() []string {
+	var texts []string
+	for range r.Len(1) {
+		texts = append(texts, r.Text())
+	}
+	return texts
+}
+
+// List reads numbers.
+func (r *Reader) List() []float64 {
+	values := make([]float64, r.Len(8))
+	r.Floats(values)
+	return values
+}
