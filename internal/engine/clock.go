@@ -1,0 +1,110 @@
+package engine
+
+import "time"
+
+// maxLeap is how far a record's timestamp may move the clock. A larger leap may be a producer's
+// wrong clock, so the clock waits for a tick instead.
+const maxLeap = int64(time.Hour / time.Millisecond)
+
+// follow moves the clock to a record's timestamp.
+func (e *Engine) follow(stamp int64) {
+	switch {
+	case !e.meta.Running || stamp <= e.meta.Clock:
+	case stamp-e.meta.Clock > maxLeap:
+		e.meta.Running = false
+	default:
+		e.meta.Clock = stamp
+		e.closeDue()
+	}
+}
+
+func (e *Engine) tick(event *Event) *Fault {
+	now := event.Time
+	if now == 0 {
+		now = event.Origin.Time
+	}
+	if now <= 0 {
+		return Faultf(InvalidField, `time: a tick needs a time after 1970, such as "2026-01-05T10:00:00Z"`)
+	}
+	e.meta.Clock, e.meta.Running = max(e.meta.Clock, now), true
+	for _, m := range e.models {
+		for id := range queueCount {
+			e.dateTimers(m, id)
+		}
+	}
+	e.closeDue()
+	return nil
+}
+
+// now is the time to show for the event being applied. It decides nothing.
+func (e *Engine) now() int64 {
+	if e.meta.Running {
+		return e.meta.Clock
+	}
+	return e.origin.Time
+}
+
+// deadline returns when the oldest timer of a queue ends, if one is running.
+func (m *model) deadline(id queueID) (int64, bool) {
+	q, length := &m.Queues[id], m.window
+	switch id {
+	case stickyQueue:
+		length = m.settings.Sticky
+	case idleQueue:
+		length = m.settings.Idle + m.settings.Idle/idleSlack
+	}
+	running := q.Live > 0 && q.FirstStarted != undated && (id != idleQueue || length > 0)
+	return q.FirstStarted + length.millis(), running
+}
+
+func (e *Engine) closeDue() {
+	for _, m := range e.models {
+		for id := range queueCount {
+			for m.Queues[id].Live > 0 && e.err == nil {
+				if deadline, running := m.deadline(id); !running || deadline > e.meta.Clock {
+					break
+				}
+				e.endFirst(m, id)
+			}
+		}
+	}
+}
+
+// endFirst ends the oldest timer of a queue. Each handler stops the timer.
+func (e *Engine) endFirst(m *model, id queueID) {
+	first := m.Queues[id].First
+	switch timed := e.firstTimed(m, id).(type) {
+	case *round:
+		switch {
+		case timed.timer != first || (timed.status == open) != (id == openQueue):
+			e.fail(timed.name)
+		case id == closedQueue:
+			e.forgetRound(timed)
+		default:
+			e.closeWindow(timed)
+		}
+	case *assignment:
+		e.dropAssignment(timed)
+	case *keyState:
+		e.deleteIdle(timed)
+	}
+	if q := &m.Queues[id]; q.Live > 0 && q.First == first {
+		e.fail(metaName)
+	}
+}
+
+// NextTick returns the log time, in Unix milliseconds, from which a tick would close something.
+// It is 0 when timers wait for a tick to date them. With no timers, needed is false.
+func (e *Engine) NextTick() (due int64, needed bool) {
+	for _, m := range e.models {
+		for id := range queueCount {
+			if q := &m.Queues[id]; q.Live > 0 && q.Dated < q.Last {
+				return 0, true
+			}
+			if deadline, running := m.deadline(id); running && (!needed || deadline < due) {
+				due, needed = deadline, true
+			}
+		}
+	}
+	return due, needed
+}

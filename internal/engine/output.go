@@ -1,0 +1,85 @@
+package engine
+
+// Sink receives the engine's outputs. Each is valid only during the call.
+type Sink interface {
+	Prediction(*Prediction)
+	Score(*Score)
+	Rejection(*Rejection)
+	Expiry(*Expiry)
+}
+
+// Subject identifies the round that an output is about.
+type Subject struct {
+	Model   string
+	Key     string
+	ID      []byte
+	Horizon int
+}
+
+// PerExpert holds Columns numbers for each expert: one, or one per quantile.
+type PerExpert struct {
+	Names   []string
+	Columns int
+	// Values holds column after column, each in the order of Names.
+	Values []float64
+	// Awake, when set, marks the experts that have a value at all.
+	Awake []bool
+}
+
+// Prediction is a mixed or sampled forecast, or a bandit's decision.
+type Prediction struct {
+	Subject
+	// Value is Absent when only a choice is made.
+	Value Datum
+	// Choice is the expert or arm that was drawn, with probability P. It is empty for a mix.
+	Choice string
+	P      float64
+	// Weights has no Names when the model does not publish weights.
+	Weights PerExpert
+}
+
+// Score says how a round went.
+type Score struct {
+	Subject
+	// Prediction and Outcome are Absent for a round given as a loss vector.
+	Prediction Datum
+	Outcome    Datum
+	Choice     string
+	P          float64
+	// Loss is in the outcome's own units. A bandit's round has none.
+	Loss    float64
+	HasLoss bool
+	// Defaulted marks a decision that got no reward within its window.
+	Defaulted bool
+	// Losses is φ(z). It has no Names unless the model publishes losses.
+	Losses PerExpert
+}
+
+// Rejection is an event that was not learned from.
+type Rejection struct {
+	Fault
+	// Event is the original text, and Key the Kafka key it came with.
+	Event []byte
+	Key   []byte
+}
+
+// Expiry reports a round whose window closed with a part missing.
+type Expiry struct {
+	Subject
+	Fault
+}
+
+// Discard is a Sink that drops everything.
+type Discard struct{}
+
+// Prediction does nothing.
+func (Discard) Prediction(*Prediction) {}
+
+// Score does nothing.
+func (Discard) Score(*Score) {}
+
+// Rejection does nothing.
+func (Discard) Rejection(*Rejection) {}
+
+// Expiry does nothing.
+func (Discard) Expiry(*Expiry) {}
