@@ -1,0 +1,42 @@
+package pipeline
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/weighvane/weighvane/stream"
+)
+
+// StampHeader numbers the records of our own writers. A write whose reply was lost is sent again,
+// and the engine skips a stamp that is not above its writer's last on that partition. So one
+// writer must send its records to a partition in order, one batch at a time.
+//
+// The output that answers a stamped record carries the same header.
+const StampHeader = "weighvane-write"
+
+// Stamp returns the header for a writer's nth record. The writer is random and not 0.
+func Stamp(writer, sequence uint64) stream.Header {
+	value := append(strconv.AppendUint(make([]byte, 0, 24), writer, 16), '-')
+	return stream.Header{Key: StampHeader, Value: strconv.AppendUint(value, sequence, 10)}
+}
+
+// StampOf returns the value of a record's stamp, or nil.
+func StampOf(record *stream.Record) []byte {
+	for _, header := range record.Headers {
+		if header.Key == StampHeader {
+			return header.Value
+		}
+	}
+	return nil
+}
+
+// parseStamp gives writer 0, which is never skipped, for a value that Stamp did not make.
+func parseStamp(value []byte) (writer, sequence uint64) {
+	before, after, _ := bytes.Cut(value, []byte("-"))
+	writer, writerErr := strconv.ParseUint(string(before), 16, 64)
+	sequence, sequenceErr := strconv.ParseUint(string(after), 10, 64)
+	if writerErr != nil || sequenceErr != nil {
+		return 0, 0
+	}
+	return writer, sequence
+}

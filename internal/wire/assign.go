@@ -1,0 +1,116 @@
+package wire
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/weighvane/weighvane/internal/engine"
+)
+
+func (d *Decoder) assign(t target, v *value) {
+	if t.member != nil {
+		d.assignMember(t, v)
+		return
+	}
+	switch event := d.event; t.field {
+	case modelField:
+		if name := d.textOf(t, v); len(name) > 0 {
+			event.Model = name
+		}
+	case keyField:
+		event.Key = d.textOf(t, v)
+	case idField:
+		event.ID = d.textOf(t, v)
+	case unitField:
+		event.Unit = d.textOf(t, v)
+	case choiceField:
+		event.Choice = d.textOf(t, v)
+	case expertField:
+		event.Expert = d.textOf(t, v)
+	case opField:
+		event.Op = engine.Op(d.textOf(t, v))
+	case valueField:
+		event.Value = d.datumOf(t, v)
+	case pField:
+		event.P = d.datumOf(t, v)
+	case quietField:
+		event.Quiet = d.flagOf(t, v)
+	case allField:
+		event.All = d.flagOf(t, v)
+	case horizonField:
+		whole := v.Shape == engine.Number && v.Number == math.Trunc(v.Number) && 0 <= v.Number && v.Number <= engine.MaxHorizon
+		if whole {
+			event.Horizon = int(v.Number)
+		} else if v.kind != 'n' {
+			d.refuse(t, fmt.Sprintf("must be a whole number from 0 to %d", engine.MaxHorizon))
+		}
+	case typeField:
+		d.eventType = *v
+	case timeField:
+		d.time = *v
+	}
+}
+
+func (d *Decoder) assignMember(t target, v *value) {
+	// A feature that no formula could use is as harmless as an unknown field.
+	if t.field != featuresField {
+		d.datumOf(t, v)
+	}
+	d.named[t.field] = append(d.named[t.field], engine.Named{Name: t.member, Datum: v.Datum})
+}
+
+func (d *Decoder) textOf(t target, v *value) []byte {
+	if v.kind != '"' && v.kind != '0' && v.kind != 'n' {
+		d.refuse(t, "must be text or a number")
+	}
+	return v.spelling
+}
+
+func (d *Decoder) datumOf(t target, v *value) engine.Datum {
+	if v.unusable {
+		d.refuse(t, "must be a number, a list of numbers or a label")
+	}
+	return v.Datum
+}
+
+func (d *Decoder) flagOf(t target, v *value) bool {
+	if v.kind != 'n' && (v.Shape != engine.Number || v.Number != 0 && v.Number != 1) {
+		d.refuse(t, "must be true or false")
+	}
+	return v.Number == 1
+}
+
+// finish judges the fields whose meaning depends on others.
+func (d *Decoder) finish() {
+	event := d.event
+	switch string(d.eventType.spelling) {
+	case "outcome":
+	case "advice":
+		event.Type = engine.AdviceEvent
+	case "predict":
+		event.Type = engine.PredictEvent
+	case "control":
+		event.Type = engine.ControlEvent
+	case "tick":
+		event.Type = engine.TickEvent
+		d.finishTick()
+	default:
+		// Someone else's topic may have a type field of its own.
+		given := d.eventType.Shape != engine.Absent || d.eventType.unusable
+		if given && (!d.matched || d.typeMapped) {
+			d.refuse(target{field: typeField}, "must be outcome, advice, predict, control or tick")
+		}
+	}
+}
+
+func (d *Decoder) finishTick() {
+	if d.time.kind == 0 || d.time.kind == 'n' {
+		return
+	}
+	at, err := time.Parse(time.RFC3339, string(d.time.spelling))
+	if err != nil || at.UnixMilli() <= 0 {
+		d.refuse(target{field: timeField}, `must be a time after 1970 with its zone, such as "2026-01-05T10:00:00Z"`)
+	}
+	d.event.Time = at.UnixMilli()
+}

@@ -1,0 +1,221 @@
+// Package wire turns JSON into the engine's events, and its outputs into JSON.
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/weighvane/weighvane/internal/engine"
+)
+
+const maxDepth = 32
+
+var (
+	errTooDeep  = errors.New("too deep")
+	errTrailing = errors.New("text follows the event; a record holds one")
+	// The engine refuses a repeated expert, and readPlace a repeated field, at less cost.
+	allowDuplicates = jsontext.AllowDuplicateNames(true)
+)
+
+// Decoder reads events for a set of models. It is not safe for concurrent use.
+type Decoder struct {
+	// fallback is the model of an event that names none.
+	fallback []byte
+	single   bool
+	native   *node
+	// mapped holds the layouts of the models that have the setting fields.
+	mapped map[string]*node
+	// modelOnly finds which of several layouts an event needs.
+	modelOnly *node
+
+	input  bytes.Buffer
+	tokens jsontext.Decoder
+	arenas
+	reading
+}
+
+// arenas holds what events point to, until Release.
+type arenas struct {
+	named   [fieldCount][]engine.Named
+	numbers []float64
+	text    []byte
+	names   [][]byte
+}
+
+// reading is the state of one pass over one event.
+type reading struct {
+	source []byte
+	event  *engine.Event
+	seen   [fieldCount]bool
+	// matched is set once a mapped path has been found, and typeMapped if the type's was.
+	matched, typeMapped bool
+	// The type and time are judged last, since their meaning depends on the rest.
+	eventType, time value
+}
+
+// NewDecoder returns an *engine.SettingError if a model's fields are wrong.
+func NewDecoder(models engine.Models) (*Decoder, error) {
+	d := &Decoder{fallback: []byte("default"), single: len(models) == 1, mapped: map[string]*node{}}
+	d.native, _ = newLayout(nil)
+	d.modelOnly = &node{children: d.native.children[modelField : modelField+1]}
+	for _, name := range slices.Sorted(maps.Keys(models)) {
+		if d.single {
+			d.fallback = []byte(name)
+		}
+		if fields := models[name].Fields; len(fields) > 0 {
+			layout, err := newLayout(fields)
+			if err != nil {
+				err.Path = append([]string{name}, err.Path...)
+				return nil, err
+			}
+			d.mapped[name] = layout
+		}
+	}
+	return d, nil
+}
+
+// Release lets the decoder reuse the memory of all the events it has decoded.
+func (d *Decoder) Release() {
+	for f := range d.named {
+		d.named[f] = d.named[f][:0]
+	}
+	d.numbers, d.text, d.names = d.numbers[:0], d.text[:0], d.names[:0]
+}
+
+// Decode fills in the event, or its Fault. The event points into text, and into the decoder
+// until Release. Its Model is always set, and its Origin holds only the text.
+func (d *Decoder) Decode(text []byte, event *engine.Event) {
+	if len(d.mapped) == 0 {
+		d.read(text, event, d.native)
+		return
+	}
+	model := d.fallback
+	if !d.single {
+		d.read(text, event, d.modelOnly)
+		model = event.Model
+	}
+	if layout := d.mapped[string(model)]; layout != nil {
+		if d.read(text, event, layout); d.matched {
+			event.Model = model
+			return
+		}
+	}
+	// Controls, ticks and our own writers' events have none of the mapped paths.
+	d.read(text, event, d.native)
+}
+
+func (d *Decoder) read(text []byte, event *engine.Event, layout *node) {
+	*event = engine.Event{Model: d.fallback}
+	event.Origin.Text = text
+	d.reading = reading{source: text, event: event}
+	if len(text) > engine.MaxEventBytes {
+		event.Fault = engine.Faultf(engine.TooLarge, "the event has %d bytes; the limit is %d", len(text), engine.MaxEventBytes)
+		return
+	}
+	advice, losses, features := len(d.named[adviceField]), len(d.named[lossesField]), len(d.named[featuresField])
+	d.input = *bytes.NewBuffer(text)
+	d.tokens.Reset(&d.input, allowDuplicates)
+
+	err := d.readEvent(layout)
+	if err == nil && len(bytes.Trim(text[d.tokens.InputOffset():], " \t\r\n")) > 0 {
+		err = errTrailing
+	}
+	switch {
+	case err == nil:
+		event.Advice, event.Losses, event.Features = d.named[adviceField][advice:], d.named[lossesField][losses:], d.named[featuresField][features:]
+		d.finish()
+	case errors.Is(err, errTooDeep):
+		event.Fault = engine.Faultf(engine.TooLarge, "the event nests more than %d levels deep", maxDepth)
+	case len(bytes.TrimSpace(text)) == 0:
+		event.Fault = engine.Faultf(engine.InvalidJSON, "the record is empty")
+	default:
+		event.Fault = engine.Faultf(engine.InvalidJSON, "the record is not one JSON object or number: %s", describe(err))
+	}
+}
+
+// describe words a syntax error itself, so that a replay under another version of the JSON
+// library still gives the same bytes.
+func describe(err error) string {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return "it goes wrong after byte " + strconv.FormatInt(syntax.ByteOffset, 10)
+	}
+	return err.Error()
+}
+
+func (d *Decoder) readEvent(layout *node) error {
+	switch d.tokens.PeekKind() {
+	case '{':
+		return d.readContainer(layout)
+	case '[':
+		return errors.New("it is a list; send each event as a record or line of its own")
+	}
+	bare, err := d.readValue()
+	d.event.Value = bare.Datum
+	return err
+}
+
+// readContainer reads an object, or a list whose items are named by their positions.
+func (d *Decoder) readContainer(n *node) error {
+	opening, err := d.tokens.ReadToken()
+	if err != nil {
+		return err
+	}
+	isList := opening.Kind() == '['
+	for position := 0; d.more(); position++ {
+		var name []byte
+		if isList {
+			name = strconv.AppendInt(nil, int64(position), 10)
+		} else if name, err = d.readName(); err != nil {
+			return err
+		}
+		if err := d.readPlace(n.child(name)); err != nil {
+			return err
+		}
+	}
+	return d.end()
+}
+
+func (d *Decoder) readPlace(n *node) error {
+	if n == nil {
+		return d.skip()
+	}
+	if n.targets == nil {
+		if kind := d.tokens.PeekKind(); kind == '{' || kind == '[' {
+			return d.readContainer(n)
+		}
+		return d.skip()
+	}
+	d.matched = d.matched || n.mapped
+	for _, t := range n.targets {
+		if t.member == nil {
+			if d.seen[t.field] {
+				d.refuse(t, "is given twice")
+			}
+			d.seen[t.field] = true
+			d.typeMapped = d.typeMapped || n.mapped && t.field == typeField
+		}
+	}
+	switch first := n.targets[0]; {
+	case first.whole() && first.field == eligibleField:
+		return d.readEligible(first)
+	case first.whole():
+		return d.readMembers(first)
+	}
+	v, err := d.readValue()
+	for _, t := range n.targets {
+		d.assign(t, &v)
+	}
+	return err
+}
+
+// refuse keeps the first complaint. Reading goes on, so that the event's model is still found.
+func (d *Decoder) refuse(t target, complaint string) {
+	if d.event.Fault == nil {
+		d.event.Fault = engine.Faultf(engine.InvalidField, "%.300s: %s", t, complaint)
+	}
+}

@@ -1,0 +1,154 @@
+package wire
+
+import (
+	"encoding/base64"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/weighvane/weighvane/internal/engine"
+)
+
+// AppendPrediction appends a prediction's JSON.
+func AppendPrediction(dst []byte, p *engine.Prediction) []byte {
+	dst = appendSubject(append(dst, `{"type":"prediction"`...), &p.Subject)
+	dst = appendDatum(dst, `,"value":`, &p.Value)
+	dst = appendChoice(dst, p.Choice, p.P)
+	dst = appendPerExpert(dst, `,"weights":`, &p.Weights)
+	return append(dst, '}')
+}
+
+// AppendScore appends a score's JSON.
+func AppendScore(dst []byte, s *engine.Score) []byte {
+	dst = appendSubject(append(dst, `{"type":"score"`...), &s.Subject)
+	dst = appendChoice(dst, s.Choice, s.P)
+	dst = appendDatum(dst, `,"prediction":`, &s.Prediction)
+	dst = appendDatum(dst, `,"outcome":`, &s.Outcome)
+	if s.HasLoss {
+		dst = appendNumber(append(dst, `,"loss":`...), s.Loss)
+	}
+	if s.Defaulted {
+		dst = append(dst, `,"defaulted":true`...)
+	}
+	dst = appendPerExpert(dst, `,"losses":`, &s.Losses)
+	return append(dst, '}')
+}
+
+// AppendExpiry appends the JSON that reports an expired round.
+func AppendExpiry(dst []byte, x *engine.Expiry) []byte {
+	dst = appendSubject(append(dst, `{"type":"expired"`...), &x.Subject)
+	return append(appendFault(dst, &x.Fault), '}')
+}
+
+const (
+	// maxRejectionBytes keeps a rejection within Kafka's default record size.
+	maxRejectionBytes = 900_000
+	truncatedBytes    = 100_000
+)
+
+// AppendRejection appends a rejection's JSON. An event that is not UTF-8 is also given in base64,
+// and one too long to fit in a record is cut short and marked.
+func AppendRejection(dst []byte, r *engine.Rejection) []byte {
+	dst = appendFault(append(dst, `{"type":"rejected"`...), &r.Fault)
+	start := len(dst)
+	if len(r.Event) <= maxRejectionBytes {
+		if dst = appendEvent(dst, r.Event); len(dst)-start <= maxRejectionBytes {
+			return append(dst, '}')
+		}
+	}
+	return append(appendEvent(dst[:start], r.Event[:truncatedBytes]), `,"truncated":true}`...)
+}
+
+func appendEvent(dst, event []byte) []byte {
+	dst = appendText(append(dst, `,"event":`...), event)
+	if !utf8.Valid(event) {
+		dst = append(base64.StdEncoding.AppendEncode(append(dst, `,"event_base64":"`...), event), '"')
+	}
+	return dst
+}
+
+// AppendTick appends the event that moves the log's clock to a time.
+func AppendTick(dst []byte, at time.Time) []byte {
+	return append(at.UTC().AppendFormat(append(dst, `{"type":"tick","time":"`...), "2006-01-02T15:04:05.000Z"), `"}`...)
+}
+
+func appendFault(dst []byte, f *engine.Fault) []byte {
+	dst = appendText(append(dst, `,"reason":`...), string(f.Reason))
+	return appendText(append(dst, `,"detail":`...), f.Detail)
+}
+
+func appendSubject(dst []byte, s *engine.Subject) []byte {
+	dst = appendText(append(dst, `,"model":`...), s.Model)
+	dst = appendText(append(dst, `,"key":`...), s.Key)
+	dst = appendText(append(dst, `,"id":`...), s.ID)
+	if s.Horizon != 0 {
+		dst = strconv.AppendInt(append(dst, `,"horizon":`...), int64(s.Horizon), 10)
+	}
+	return dst
+}
+
+func appendChoice(dst []byte, choice string, p float64) []byte {
+	if choice == "" {
+		return dst
+	}
+	dst = appendText(append(dst, `,"choice":`...), choice)
+	return appendNumber(append(dst, `,"p":`...), p)
+}
+
+func appendDatum(dst []byte, label string, d *engine.Datum) []byte {
+	switch d.Shape {
+	case engine.Number:
+		return appendNumber(append(dst, label...), d.Number)
+	case engine.Text:
+		return appendText(append(dst, label...), d.Text)
+	case engine.List:
+		return appendList(append(dst, label...), d.List, 1)
+	}
+	return dst
+}
+
+func appendPerExpert(dst []byte, label string, p *engine.PerExpert) []byte {
+	if p.Names == nil {
+		return dst
+	}
+	dst = append(dst, label...)
+	separator := byte('{')
+	for i, name := range p.Names {
+		dst, separator = append(appendText(append(dst, separator), name), ':'), ','
+		switch {
+		case p.Awake != nil && !p.Awake[i]:
+			dst = append(dst, "null"...)
+		case p.Columns == 1:
+			dst = appendNumber(dst, p.Values[i])
+		default:
+			dst = appendList(dst, p.Values[i:], len(p.Names))
+		}
+	}
+	return append(dst, '}')
+}
+
+// appendList appends every strideth number.
+func appendList(dst []byte, numbers []float64, stride int) []byte {
+	dst = append(dst, '[')
+	for i := 0; i < len(numbers); i += stride {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendNumber(dst, numbers[i])
+	}
+	return append(dst, ']')
+}
+
+func appendNumber(dst []byte, x float64) []byte {
+	if x == 0 {
+		return append(dst, '0') // never -0
+	}
+	return jsontext.AppendFloat(dst, x, 64)
+}
+
+func appendText[T string | []byte](dst []byte, text T) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text) // bytes that are not UTF-8 are written as U+FFFD
+	return dst
+}

@@ -1,0 +1,184 @@
+package wire
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/weighvane/weighvane/internal/engine"
+)
+
+// value is one JSON value, read before it is known what it is for.
+type value struct {
+	engine.Datum
+	kind jsontext.Kind
+	// spelling is a string's text, or a number as it was written.
+	spelling []byte
+	// unusable marks an object, or a list of anything but numbers.
+	unusable bool
+}
+
+// more reports whether the open object or list goes on. After an error it does, so that the
+// next read returns the error.
+func (d *Decoder) more() bool {
+	kind := d.tokens.PeekKind()
+	return kind != '}' && kind != ']'
+}
+
+func (d *Decoder) end() error {
+	_, err := d.tokens.ReadToken()
+	return err
+}
+
+// readRaw returns the next value as it stands in the event's own text.
+func (d *Decoder) readRaw() ([]byte, error) {
+	raw, err := d.tokens.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	end := int(d.tokens.InputOffset())
+	return d.source[end-len(raw) : end : end], nil
+}
+
+func (d *Decoder) readName() ([]byte, error) {
+	raw, err := d.readRaw()
+	if err != nil {
+		return nil, err
+	}
+	return d.unquote(raw)
+}
+
+func (d *Decoder) unquote(raw []byte) ([]byte, error) {
+	if bytes.IndexByte(raw, '\\') < 0 {
+		return raw[1 : len(raw)-1], nil
+	}
+	start := len(d.text)
+	var err error
+	d.text, err = jsontext.AppendUnquote(d.text, raw)
+	return d.text[start:], err
+}
+
+func (d *Decoder) skip() error {
+	depth := d.tokens.StackDepth()
+	for {
+		if _, err := d.tokens.ReadToken(); err != nil {
+			return err
+		}
+		switch now := d.tokens.StackDepth(); {
+		case now > maxDepth:
+			return errTooDeep
+		case now <= depth:
+			return nil
+		}
+	}
+}
+
+func (d *Decoder) readValue() (value, error) {
+	v := value{kind: d.tokens.PeekKind()}
+	switch v.kind {
+	case '{':
+		v.unusable = true
+		return v, d.skip()
+	case '[':
+		return d.readList()
+	}
+	raw, err := d.readRaw()
+	if err != nil {
+		return v, err
+	}
+	switch v.kind {
+	case 't':
+		v.Shape, v.Number = engine.Number, 1
+	case 'f':
+		v.Shape = engine.Number
+	case '0':
+		// The only error is overflow, which gives an infinity for the engine to refuse by name.
+		v.Number, _ = strconv.ParseFloat(string(raw), 64)
+		v.Shape, v.spelling = engine.Number, raw
+	case '"':
+		v.spelling, err = d.unquote(raw)
+		v.Datum = Quoted(v.spelling)
+	}
+	return v, err
+}
+
+// Quoted reads text as an event's string is read: a number if it spells one, and absent if empty.
+func Quoted(text []byte) engine.Datum {
+	digits := bytes.TrimSpace(text)
+	if len(digits) == 0 {
+		return engine.Datum{}
+	}
+	if len(bytes.TrimLeft(digits, "0123456789+-.eE")) == 0 {
+		if x, err := strconv.ParseFloat(string(digits), 64); err == nil {
+			return engine.Datum{Shape: engine.Number, Number: x, Text: text}
+		}
+	}
+	return engine.Datum{Shape: engine.Text, Text: text}
+}
+
+func (d *Decoder) readList() (value, error) {
+	list := value{kind: '['}
+	if _, err := d.tokens.ReadToken(); err != nil {
+		return list, err
+	}
+	if d.tokens.StackDepth() > maxDepth {
+		return list, errTooDeep
+	}
+	start := len(d.numbers)
+	for d.more() {
+		item, err := d.readValue()
+		if err != nil {
+			return list, err
+		}
+		list.unusable = list.unusable || item.Shape != engine.Number
+		d.numbers = append(d.numbers, item.Number)
+	}
+	if !list.unusable {
+		list.Shape, list.List = engine.List, d.numbers[start:]
+	}
+	return list, d.end()
+}
+
+// readMembers reads an object of named values, such as advice.
+func (d *Decoder) readMembers(t target) error {
+	if kind := d.tokens.PeekKind(); kind != '{' {
+		if kind != 'n' {
+			d.refuse(t, `must be an object of names and values, such as {"a":1}`)
+		}
+		return d.skip()
+	}
+	_, err := d.tokens.ReadToken()
+	for err == nil && d.more() {
+		if t.member, err = d.readName(); err == nil {
+			var v value
+			v, err = d.readValue()
+			d.assignMember(t, &v)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return d.end()
+}
+
+func (d *Decoder) readEligible(t target) error {
+	if kind := d.tokens.PeekKind(); kind != '[' {
+		if kind != 'n' {
+			d.refuse(t, "must be a list of arms")
+		}
+		return d.skip()
+	}
+	start := len(d.names)
+	_, err := d.tokens.ReadToken()
+	for err == nil && d.more() {
+		var v value
+		v, err = d.readValue()
+		d.names = append(d.names, d.textOf(t, &v))
+	}
+	if err != nil {
+		return err
+	}
+	d.event.Eligible, d.event.HasEligible = d.names[start:], true
+	return d.end()
+}
