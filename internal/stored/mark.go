@@ -1,0 +1,82 @@
+package stored
+
+import (
+	"encoding/binary"
+	"encoding/json"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/state"
+	"github.com/weighvane/weighvane/stream"
+)
+
+// MarkName is the entry that holds a partition's Mark.
+const MarkName = "mark"
+
+// Mark ties a partition's state to the log it was learned from. Every checkpoint stores it.
+type Mark struct {
+	Topic       string             `json:"topic"`
+	Partitions  int                `json:"partitions"`
+	Partitioner stream.Partitioner `json:"partitioner"`
+	// Last is the last record applied. A topic that was created again has another in its place.
+	Last *Fingerprint `json:"last,omitempty"`
+
+	// Open is set from an owner's first checkpoint to its last. An owner that finds it set
+	// cannot tell how far past the checkpoint records were answered.
+	Open bool `json:"open,omitempty"`
+	// Answered is the offset before which records may have been answered already. Answers must
+	// repeat exactly, so changed settings wait in Pending until then.
+	Answered int64    `json:"answered,omitempty"`
+	Pending  []Change `json:"pending,omitempty"`
+
+	// Repair names the command that is rewriting the partition. Nothing runs on it meanwhile.
+	Repair string `json:"repair,omitempty"`
+}
+
+// Change holds settings and the offset from which they apply.
+type Change struct {
+	Offset int64         `json:"offset"`
+	Models engine.Models `json:"models"`
+}
+
+// Fingerprint identifies a record.
+type Fingerprint struct {
+	Offset int64  `json:"offset"`
+	Hash   uint64 `json:"hash"`
+}
+
+// FingerprintOf hashes a record's timestamp, key and value.
+func FingerprintOf(record *stream.Record) Fingerprint {
+	var hash xxhash.Digest
+	hash.Reset()
+	var stamp [8]byte
+	binary.LittleEndian.PutUint64(stamp[:], uint64(record.Time.UnixMilli()))
+	for _, part := range [...][]byte{stamp[:], record.Key, record.Value} {
+		_, _ = hash.Write(part) // never fails
+	}
+	return Fingerprint{record.Offset, hash.Sum64()}
+}
+
+// ReadMark returns a partition's mark, or nil if it has none.
+func ReadMark(source engine.Source) (*Mark, error) {
+	values, err := source.Load([]string{MarkName})
+	if err != nil || values[0] == nil {
+		return nil, err
+	}
+	payload, err := engine.Unseal(MarkName, values[0])
+	if err != nil {
+		return nil, err
+	}
+	mark := &Mark{}
+	if json.Unmarshal(payload, mark) != nil {
+		return nil, &engine.StateError{Name: MarkName}
+	}
+	return mark, nil
+}
+
+// Entry returns the mark as it is stored.
+func (m *Mark) Entry() state.Entry {
+	text, _ := json.Marshal(m) // checked settings hold only finite numbers
+	return state.Entry{Name: MarkName, Value: engine.Seal(text)}
+}
