@@ -11,7 +11,7 @@ import (
 // The members of auto. Each proposes weights: its column of scores, divided by their sum.
 const (
 	anchorMember = iota // AdaHedge on the experts' own losses; it carries the bound
-	priorMember         // the prior, unchanged
+	lagMember           // an average that leans toward the experts that have lost less
 	firstPoly           // ML-Poly, with a long and a short memory
 	firstShare   = firstPoly + len(polyDecays)
 	members      = firstShare + len(shareRates) // fixed share, from slow to fast
@@ -25,7 +25,9 @@ const (
 	anchorColumn       = polyVarianceColumn + len(polyDecays)
 	excessColumn       = anchorColumn + 1
 	measuredColumn     = excessColumn + 1
-	autoColumns        = measuredColumn + 1
+	lagColumn          = measuredColumn + 1
+	absurdColumn       = lagColumn + 1
+	autoColumns        = absurdColumn + 1
 )
 
 // auto mixes the weights of several members that suit different streams. docs/auto.md has the
@@ -35,11 +37,12 @@ const (
 // excess loss over the anchor, and what the gate kept both from learning.
 type auto struct {
 	panel
-	gate   scaleGate
-	anchor anchor
-	shares [len(shareRates)]shareLearner
-	polys  [len(polyDecays)]polyLearner
-	blend  blend
+	gate     scaleGate
+	sideline sideline
+	anchor   anchor
+	shares   shareLearners
+	polys    [len(polyDecays)]polyLearner
+	blend    blend
 
 	// What weigh last worked out. It is current when it holds for all experts and the present state.
 	derived     []float64 // the scores of the members before firstShare, which are not stored
@@ -48,11 +51,18 @@ type auto struct {
 }
 
 func newAuto(experts int, s *settings) (Rule, error) {
-	a := &auto{panel: newPanel(experts, autoColumns, s), derived: make([]float64, firstShare*experts)}
-	for k := range a.shares {
+	a := &auto{panel: newPanel(experts, autoColumns, s)}
+	a.resize()
+	for k := range shareRates {
 		a.priorWeights(a.scores(firstShare+k), nil)
 	}
 	return a, nil
+}
+
+// resize fits the scratch memory to the number of experts.
+func (a *auto) resize() {
+	a.derived, a.sideline.playing = make([]float64, firstShare*a.experts()), make([]bool, a.size)
+	a.current = false
 }
 
 func (a *auto) scores(member int) []float64 {
@@ -62,35 +72,36 @@ func (a *auto) scores(member int) []float64 {
 	return a.derived[member*a.experts():][:a.size]
 }
 
-// weigh works out every member's scores, their parts in the mix, and the weights.
-func (a *auto) weigh(awake []bool) {
-	everyone := !slices.Contains(awake, false)
-	if everyone && a.current {
+// weigh works out every member's scores, their parts in the mix, and the weights, for the experts
+// that play. nil means all.
+func (a *auto) weigh(playing []bool) {
+	if playing == nil && a.current {
 		return
 	}
-	if a.current = everyone; everyone {
-		awake = nil
-	}
-	a.priorWeights(a.scores(priorMember), nil)
-	a.weighAnchor(awake)
+	a.current = playing == nil
+	a.blend.parts(&a.parts)
+	a.fallBackOnAnchor()
+	a.weighAnchor(playing)
+	a.weighLags()
 	for k := range a.polys {
 		a.weighPoly(k)
 	}
-	a.blend.parts(&a.parts)
-	a.fallBackOnAnchor()
 
-	weights := a.work()
-	clear(weights)
-	for m, part := range a.parts {
-		scores := a.scores(m)[:len(weights)]
-		a.sums[m] = sumAwake(scores, awake)
-		factor := part / a.sums[m]
-		for i, score := range scores {
-			weights[i] += float64(factor * score)
-		}
+	var factors [members]float64
+	for m := range members {
+		a.sums[m] = sumAwake(a.scores(m), playing)
+		factors[m] = a.parts[m] / a.sums[m]
 	}
-	fillSleepers(weights, awake, 0)
-	rescaleToOne(weights)
+	// One pass over all the members takes a third of the time of a pass for each.
+	weights := a.work()
+	d := len(weights)
+	s0, s1, s2, s3 := a.scores(0)[:d], a.scores(1)[:d], a.scores(2)[:d], a.scores(3)[:d]
+	s4, s5, s6 := a.scores(4)[:d], a.scores(5)[:d], a.scores(6)[:d]
+	for i := range weights {
+		weights[i] = (float64(factors[0]*s0[i]) + float64(factors[1]*s1[i])) + (float64(factors[2]*s2[i]) + float64(factors[3]*s3[i])) +
+			(float64(factors[4]*s4[i]) + float64(factors[5]*s5[i]) + float64(factors[6]*s6[i]))
+	}
+	fillSleepers(weights, playing, 0)
 }
 
 func sumAwake(x []float64, awake []bool) float64 {
@@ -107,41 +118,52 @@ func sumAwake(x []float64, awake []bool) float64 {
 }
 
 func (a *auto) Weights(dst []float64, awake []bool) {
-	a.weigh(awake)
+	a.weigh(a.players(awake))
 	copy(dst, a.work())
 }
 
 func (a *auto) Update(round *Round) {
-	a.weigh(round.Awake)
+	l := lesson{playing: a.players(round.Awake), losses: round.Losses[:a.size], own: round.MixLoss}
+	a.weigh(l.playing)
 	a.current = false
-	signal, _ := a.signal(round)
-	losses, own := round.Losses[:a.size], round.MixLoss
 	if round.Gradient == nil {
-		own = vec.Dot(a.work(), losses)
+		l.own = vec.Dot(a.work(), l.losses)
 	}
-	lossSpan, signalSpan := spanOf(losses, round.Awake), spanOf(signal, round.Awake)
-	size := max(lossSpan.width(), signalSpan.width())
-	belief, past := a.gate.judge(size)
-	if past < 1 {
+	signal, _ := a.signal(round)
+	least, greatest := lossRange(l.losses, l.playing)
+	low, high := lossRange(signal, l.playing)
+	l.least, l.size = least, max(greatest-least, high-low)
+
+	var past float64
+	if l.belief, past = a.gate.judge(l.size); past < 1 {
 		a.shrinkPast(past)
 	}
-	if belief < 1 {
-		measured := a.column(measuredColumn)
-		for i, loss := range losses {
-			if takesPart(round.Awake, i) {
-				measured[i] += float64((1 - belief) * (own - loss))
-			}
-		}
-	}
-	a.teachAnchor(round, lossSpan.least, own, belief, size)
-	if signalSpan.width() > leastSize {
-		lesson := a.prepare(round, signal, signalSpan, belief)
-		a.blend.learn(&lesson, a.decay)
+	a.measure(&l, round.Awake)
+	anchorLoss := a.teachAnchor(&l)
+	a.markAbsurd(&l, round.Awake, anchorLoss)
+	if high-low > leastSize {
+		a.place(&l, signal, low, high, a.gradient && round.Gradient != nil)
+		a.blend.learn(&l, a.decay)
 		for k := range a.polys {
-			a.teachPoly(k, &lesson)
+			a.teachPoly(k, &l)
 		}
-		for k := range a.shares {
-			a.teachShare(k, &lesson)
+		a.teachShares(&l)
+	}
+	a.teachLags(&l)
+}
+
+// measure counts the regret that will not be learned.
+func (a *auto) measure(l *lesson, awake []bool) {
+	if l.belief == 1 && l.playing == nil {
+		return
+	}
+	measured := a.column(measuredColumn)
+	for i, loss := range l.losses {
+		switch {
+		case takesPart(l.playing, i):
+			measured[i] += float64((1 - l.belief) * (l.own - loss))
+		case takesPart(awake, i):
+			measured[i] += l.own - loss
 		}
 	}
 }
@@ -153,12 +175,15 @@ func (a *auto) shrinkPast(factor float64) {
 		measured[i] += float64((1 - factor) * (regrets[i] + excess[i]))
 	}
 	a.shrinkAnchor(factor)
+	vec.Scale(a.column(lagColumn), a.column(lagColumn), factor)
 	for k := range a.polys {
 		shrinkPoly(a.column(polyRegretColumn+k), a.column(polyVarianceColumn+k), &a.polys[k].peak, factor)
 	}
-	for k := range a.shares {
-		a.shares[k].squares *= factor * factor
+	for k := range shareRates {
+		a.shares.squares[k] *= factor * factor
 	}
+	a.sideline.usual *= factor
+	a.blend.faded *= factor
 	shrinkPoly(a.blend.regrets[:], a.blend.variances[:], &a.blend.peak, factor)
 }
 
@@ -166,21 +191,22 @@ func (a *auto) shrinkPast(factor float64) {
 func (a *auto) Join() {
 	a.weigh(nil)
 	var cells [autoColumns]float64
-	for k := range a.shares {
+	for k := range shareRates {
 		cells[shareColumn+k] = a.sums[firstShare+k] / float64(a.size)
 	}
 	for k := range a.polys {
 		cells[polyRegretColumn+k], cells[polyVarianceColumn+k] = a.polyNewcomer(k)
 	}
+	cells[lagColumn] = a.lagOfNewcomer()
 	potential := a.potential()
 	cells[anchorColumn], cells[excessColumn] = potential, -potential // they sum to its regret, 0
 	a.add(cells[1:]...)
-	a.derived, a.current = make([]float64, firstShare*a.experts()), false
+	a.resize()
 }
 
 func (a *auto) Remove(expert int) {
 	a.drop(expert)
-	a.current = false
+	a.resize()
 }
 
 // numbers lists what is learned beside the columns. None is negative but the blend's regrets, which come first.
@@ -194,11 +220,12 @@ func (a *auto) numbers(list []*float64) []*float64 {
 	for k := range a.polys {
 		list = append(list, &a.polys[k].peak)
 	}
-	for k := range a.shares {
-		list = append(list, &a.shares[k].squares, &a.shares[k].rounds)
+	for k := range shareRates {
+		list = append(list, &a.shares.squares[k])
 	}
 	g := &a.gate
-	return append(list, &a.blend.peak, &a.blend.faded, &a.anchor.gap, &a.anchor.squares, &a.anchor.control,
+	return append(list, &a.shares.rounds, &a.blend.peak, &a.blend.faded, &a.sideline.usual,
+		&a.anchor.gap, &a.anchor.squares, &a.anchor.control,
 		&g.rounds, &g.ceiling, &g.loudRun, &g.heaviest, &g.quietRun, &g.quietPeak, &g.abandoned, &g.caution)
 }
 
@@ -215,12 +242,12 @@ func (a *auto) UnmarshalBinary(data []byte) error {
 	if err := a.load(data, numbers...); err != nil {
 		return err
 	}
-	sound := a.blend.faded <= 1 && a.anchor.control <= 1 &&
+	sound := a.blend.faded <= 1 && a.anchor.control <= 1 && noneNegative(a.column(lagColumn)...) &&
 		!slices.ContainsFunc(numbers[members:], func(number *float64) bool { return *number < 0 })
 	for k := range a.polys {
 		sound = sound && noneNegative(a.column(polyVarianceColumn+k)...)
 	}
-	for k := range a.shares {
+	for k := range shareRates {
 		sound = sound && slices.Min(a.scores(firstShare+k)) > 0
 	}
 	if sound {

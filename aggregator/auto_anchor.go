@@ -7,11 +7,11 @@ import (
 )
 
 // anchorBoldness is the anchor's rate times Δ. AdaHedge has ln d; more finds a clear leader sooner.
-var anchorBoldness = 8.0
+var anchorBoldness = 12.0
 
 // takeoverWidth is how far the excess may pass its allowance, in units of the heaviest round,
 // before the anchor has all the weight.
-const takeoverWidth = 4
+var takeoverWidth, allowance = 4.0, 1.0
 
 // anchor is the member that auto can prove things about, and the means of staying close to it.
 // Its regrets are in anchorColumn; auto's excess loss over it, in each expert's awake rounds, is
@@ -27,12 +27,15 @@ type anchor struct {
 // temperature is 1/η.
 func (n *anchor) temperature() float64 { return max(n.gap/anchorBoldness, 1/steepestRate) }
 
-func (a *auto) weighAnchor(awake []bool) {
-	n, scores := &a.anchor, a.scores(anchorMember)
-	copy(scores, a.column(anchorColumn))
-	fillSleepers(scores, awake, math.Inf(-1))
-	n.top = vec.Max(scores)
-	n.sum = vec.ExpBelow(scores, scores, n.top, 1/n.temperature())
+func (a *auto) weighAnchor(playing []bool) {
+	n, scores, regrets := &a.anchor, a.scores(anchorMember), a.column(anchorColumn)
+	if playing != nil {
+		copy(scores, regrets)
+		fillSleepers(scores, playing, math.Inf(-1))
+		regrets = scores
+	}
+	n.top = vec.Max(regrets)
+	n.sum = vec.ExpBelow(scores, regrets, n.top, 1/n.temperature())
 	if a.prior != nil {
 		for i, mass := range a.prior {
 			scores[i] *= mass
@@ -49,33 +52,36 @@ func (a *auto) fallBackOnAnchor() {
 	}
 }
 
-// teachAnchor learns a round in which auto lost own and the best awake expert lost least.
-func (a *auto) teachAnchor(round *Round, least, own, belief, size float64) {
-	n, regrets, excess := &a.anchor, a.column(anchorColumn), a.column(excessColumn)
-	losses := round.Losses[:a.size]
-	mean := 0.0 // like every loss below, measured from least, so that equal losses cancel exactly
-	for i, score := range a.scores(anchorMember) {
-		mean += float64(score * (losses[i] - least))
+// teachAnchor returns the anchor's loss in the round.
+func (a *auto) teachAnchor(l *lesson) float64 {
+	// Losses are taken from the least, so that equal ones cancel exactly.
+	d, least, belief, playing := len(l.losses), l.least, l.belief, l.playing
+	scores, mean := a.scores(anchorMember)[:d], 0.0
+	for i, loss := range l.losses {
+		mean += float64(scores[i] * (loss - least))
 	}
 	mean /= a.sums[anchorMember]
-	overshoot := float64(belief * (own - least - mean))
-	for i, loss := range losses {
-		if takesPart(round.Awake, i) {
+
+	n, regrets, excess := &a.anchor, a.column(anchorColumn)[:d], a.column(excessColumn)[:d]
+	overshoot := float64(belief * (l.own - least - mean))
+	for i, loss := range l.losses {
+		if takesPart(playing, i) {
 			regrets[i] += float64(belief * (mean - (loss - least)))
 			excess[i] += overshoot
 		}
 	}
 	before := *n
-	a.weighAnchor(round.Awake)
+	a.weighAnchor(playing)
 	n.gap += max(0, n.top-before.top+float64(n.temperature()*vec.Log(n.sum/before.sum)))
-	n.squares += float64(belief * size * belief * size)
+	n.squares += float64(belief * l.size * belief * l.size)
 	if a.decay < 1 {
 		a.shrinkAnchor(a.decay)
 	}
 	n.control = 0
-	if over := vec.Max(excess) - math.Sqrt(n.squares); over > 0 && a.gate.heaviest > 0 {
+	if over := vec.Max(excess) - allowance*math.Sqrt(n.squares); over > 0 && a.gate.heaviest > 0 {
 		n.control = min(1, over/(takeoverWidth*a.gate.heaviest))
 	}
+	return least + mean
 }
 
 func (a *auto) shrinkAnchor(factor float64) {

@@ -11,7 +11,7 @@ var (
 	loudPatience  = 3.0   // loud rounds in a row that show a new scale
 	quietRatio    = 300.0 // a round is quiet when the heaviest learned is this many times larger
 	quietPatience = 32.0  // quiet rounds in a row that show a new scale
-	pastWeight    = 0.1   // what the heaviest round then counts for, beside the largest quiet one
+	pastWeight    = 0.001 // what the heaviest round then counts for, beside the largest quiet one
 )
 
 // scaleGate tells a glitch from a change of scale. A round's size is how far apart the experts

@@ -7,48 +7,86 @@ import (
 )
 
 var (
-	shareRates  = [3]float64{0.05, 0.25, 1}
-	shareShares = [3]float64{0.0002, 0.02, 0.06}
+	shareRates  = [3]float64{0.05, 0.5, 1}
+	shareShares = [3]float64{0.0002, 0.012, 0.25}
 	shareMemory = 0.04
 
-	polyDecays  = [2]float64{0.0002, 0.09}
+	polyDecays  = [2]float64{0.001, 0.2}
 	polyCushion = 0.04
 
-	blendDecay    = 0.0015
-	blendVarDecay = 0.006
-	blendCushion  = 0.1
-	blendFloor    = 0.7
-	blendCurve    = 0.12
-	blendFade     = 0.15
-	headStarts    = [members]float64{2, 0.06, 0.08, 0.18, 0.17, 0.2, 0.06}
+	blendDecay   = 0.002
+	blendCushion = 0.1
+	blendFloor   = 0.5
+	blendCurve   = 0.12
+	blendFade    = 0.5
+	headStarts   = [members]float64{10, 0.4, 0.1, 0.1, 0.4, 0.4, 0.1}
 )
 
-// shareLearner is fixed share with a rate divided by the recent size of its regrets.
-type shareLearner struct {
-	squares, rounds float64 // discounted sums: of each round's largest squared regret, and of 1
+var lagDecay, lagCushion = 0.005, 2.0
+
+// weighLags weighs each expert by the inverse of its lag: its discounted loss beyond each round's
+// best. A multiple of the least lag is added to all, so that only a clear lead counts for much.
+func (a *auto) weighLags() {
+	lags, scores := a.column(lagColumn), a.scores(lagMember)
+	cushion := lagCushionOf(lags)
+	for i, lag := range lags {
+		scores[i] = a.mass(i) / (lag + cushion)
+	}
+	rescaleToOne(scores)
 }
 
-func (a *auto) teachShare(k int, l *lesson) {
-	member, s := firstShare+k, &a.shares[k]
-	place, slope := l.members[member], l.slopeAt(member)
-	largest := slope * max(place-l.span.least, l.span.greatest-place)
-	s.squares = float64((1-shareMemory)*s.squares) + float64(largest*largest)
-	s.rounds = float64((1-shareMemory)*s.rounds) + 1
-	step := shareRates[k] / 4 * slope / (math.Sqrt(s.squares/s.rounds) + leastSize)
+func lagCushionOf(lags []float64) float64 {
+	least, _ := vec.Range(lags)
+	return float64(lagCushion*least) + leastSize
+}
 
-	scores, sum := a.scores(member), 0.0
-	for i, z := range l.experts {
-		if takesPart(l.awake, i) {
-			growth := max(0, 1+float64(step*(place-z)))
-			growth *= growth
-			scores[i] *= growth * growth // (1 + x/4)⁴ stands in for exp(x)
+func (a *auto) teachLags(l *lesson) {
+	lags, decay := a.column(lagColumn)[:len(l.losses)], min(1-lagDecay, a.decay)
+	least, belief, playing := l.least, l.belief, l.playing
+	for i, loss := range l.losses {
+		if !takesPart(playing, i) {
+			loss = max(l.own, least)
 		}
-		sum += scores[i]
+		lags[i] = float64(decay*lags[i]) + float64(belief*(loss-least))
 	}
-	share := max(shareShares[k], 1-a.decay)
-	keep := (1 - share) / sum
-	for i, prior := range a.scores(priorMember) {
-		scores[i] = float64(keep*scores[i]) + float64(share*prior)
+}
+
+// lagOfNewcomer returns the lag that gives an expert of the mean mass the mean score.
+func (a *auto) lagOfNewcomer() float64 {
+	lags := a.column(lagColumn)
+	cushion, sum := lagCushionOf(lags), 0.0
+	for i, lag := range lags {
+		sum += a.mass(i) / (lag + cushion)
+	}
+	return max(0, a.totalMass()/sum-cushion)
+}
+
+// shareLearners are fixed share at rates divided by the recent size of their regrets. What they
+// share goes out in the lag member's proportions, which wastes little on hopeless experts.
+type shareLearners struct {
+	squares [len(shareRates)]float64 // discounted sums of each round's largest squared regret
+	rounds  float64                  // the same sum of 1
+}
+
+func (a *auto) teachShares(l *lesson) {
+	s, playing, targets := &a.shares, l.playing, a.scores(lagMember)[:len(l.experts)]
+	s.rounds = float64((1-shareMemory)*s.rounds) + 1
+	for k, rate := range shareRates {
+		place, slope, largest := l.view(firstShare + k)
+		s.squares[k] = float64((1-shareMemory)*s.squares[k]) + float64(largest*largest)
+		step := rate / 4 * slope / (math.Sqrt(s.squares[k]/s.rounds) + leastSize)
+
+		scores, share := a.scores(firstShare + k)[:len(targets)], max(shareShares[k], 1-a.decay)
+		keep := (1 - share) / vec.Sum(scores)
+		for i, z := range l.experts {
+			score := scores[i]
+			if takesPart(playing, i) {
+				growth := 1 + float64(step*(place-z))
+				growth *= growth
+				score *= growth * growth // (1 + x/4)⁴ stands in for exp(x)
+			}
+			scores[i] = float64(keep*score) + float64(share*targets[i])
+		}
 	}
 }
 
@@ -67,20 +105,25 @@ func (p polyLearner) cushion() float64 {
 const undecided = 1e-6
 
 func (a *auto) weighPoly(k int) {
-	scores, regrets, variances := a.scores(firstPoly+k), a.column(polyRegretColumn+k), a.column(polyVarianceColumn+k)
-	unit, cushion := a.polys[k].peak, a.polys[k].cushion()
-	for i, fallback := range a.scores(anchorMember) {
-		scores[i] = a.mass(i)*unit*max(0, regrets[i])/(variances[i]+cushion) + float64(undecided*fallback)
+	scores := a.scores(firstPoly + k)
+	d, unit, cushion, prior := len(scores), a.polys[k].peak/2, a.polys[k].cushion(), a.prior
+	regrets, variances, fallback := a.column(polyRegretColumn + k)[:d], a.column(polyVarianceColumn + k)[:d], a.scores(anchorMember)[:d]
+	for i, regret := range regrets {
+		score := unit * (regret + math.Abs(regret)) / (variances[i] + cushion) // faster than max
+		if prior != nil {
+			score *= prior[i]
+		}
+		scores[i] = float64(score) + float64(undecided*fallback[i])
 	}
 }
 
 func (a *auto) teachPoly(k int, l *lesson) {
-	regrets, variances := a.column(polyRegretColumn+k), a.column(polyVarianceColumn+k)
-	place, slope := l.members[firstPoly+k], l.slopeAt(firstPoly+k)
-	decay := min(1-polyDecays[k], a.decay)
-	a.polys[k].peak = max(decay*a.polys[k].peak, math.Abs(slope)*max(place-l.span.least, l.span.greatest-place))
+	d, playing, decay := len(l.experts), l.playing, min(1-polyDecays[k], a.decay)
+	regrets, variances := a.column(polyRegretColumn + k)[:d], a.column(polyVarianceColumn + k)[:d]
+	place, slope, largest := l.view(firstPoly + k)
+	a.polys[k].peak = max(decay*a.polys[k].peak, largest)
 	for i, z := range l.experts {
-		if takesPart(l.awake, i) {
+		if takesPart(playing, i) {
 			regret := float64(slope * (place - z))
 			regrets[i] = float64(decay*regrets[i]) + regret
 			variances[i] = float64(decay*variances[i]) + float64(regret*regret)
@@ -125,17 +168,16 @@ func (b *blend) parts(dst *[members]float64) {
 const agreement = 1e-12
 
 func (b *blend) learn(l *lesson, decay float64) {
-	if spanOf(l.members[:], nil).width() < agreement {
+	if low, high := vec.Range(l.members[:]); high-low < agreement {
 		return
 	}
-	vd := min(decay, 1-blendVarDecay)
 	decay = min(decay, 1-blendDecay)
 	b.peak *= decay
 	b.faded += float64(blendFade * (1 - b.faded))
 	for m, place := range l.members {
 		regret := float64(-place * (l.slope + float64(blendCurve*l.curvature*place)))
 		b.regrets[m] = max(float64(decay*b.regrets[m])+regret, -blendFloor*math.Sqrt(b.variances[m]))
-		b.variances[m] = float64(vd*b.variances[m]) + float64(regret*regret)
+		b.variances[m] = float64(decay*b.variances[m]) + float64(regret*regret)
 		b.peak = max(b.peak, math.Abs(regret))
 	}
 }

@@ -1,0 +1,48 @@
+package aggregator_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/weighvane/weighvane/aggregator"
+)
+
+// BenchmarkAutoRound reports a round of auto, Weights then Update, in rounds of Hedge.
+func BenchmarkAutoRound(b *testing.B) {
+	for _, experts := range []int{8, 64, 1024} {
+		b.Run(fmt.Sprint(experts), func(b *testing.B) {
+			// Rounds are recorded from auto itself, so each replay starts it afresh.
+			recorder, random := newPlayer(b, aggregator.Auto, experts), rand.New(rand.NewPCG(1, 2))
+			fresh, rounds := recorder.saved(), make([]aggregator.Round, 256)
+			for i := range rounds {
+				forecasts, outcome := noisyForecasts(random, experts, 0, 1)
+				recorder.mix(forecasts, nil, outcome+random.NormFloat64())
+				rounds[i], recorder.round = recorder.round, aggregator.Round{}
+			}
+			replay := func(p *player) time.Duration {
+				start := time.Now()
+				for i := range rounds {
+					p.rule.Weights(p.weights, nil)
+					p.rule.Update(&rounds[i])
+				}
+				return time.Since(start)
+			}
+			fixed := newPlayer(b, aggregator.Hedge, experts, aggregator.WithEta(1e-6))
+			tuned := newPlayer(b, aggregator.Hedge, experts)
+			// The fastest replay of each is the one least disturbed by other work on the machine.
+			auto, fixedHedge, tunedHedge := time.Hour, time.Hour, time.Hour
+			for b.Loop() {
+				require.NoError(b, recorder.rule.UnmarshalBinary(fresh))
+				auto, fixedHedge, tunedHedge = min(auto, replay(recorder)), min(fixedHedge, replay(fixed)), min(tunedHedge, replay(tuned))
+			}
+			b.ReportMetric(float64(auto)/float64(len(rounds)), "ns/op")
+			b.ReportMetric(float64(auto)/float64(fixedHedge), "fixed-hedges")
+			b.ReportMetric(float64(auto)/float64(tunedHedge), "tuned-hedges")
+			b.ReportMetric(float64(len(fresh)), "state-bytes")
+		})
+	}
+}
