@@ -1,0 +1,101 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/weighvane/weighvane/internal/engine"
+)
+
+// The values of the label "of": the learner, and the plain average or even split that it is judged by.
+const (
+	ofLearner = "learner"
+	ofEven    = "even"
+)
+
+// noModel labels records that named no known model. Their own text would be a label without bounds.
+const noModel = ""
+
+// modelCounters turns the totals that partitions store into counters of this process's own work.
+type modelCounters struct {
+	events, learned, skipped, expired, clamps, formulaFailures *prometheus.CounterVec
+	rejections, loss, reward                                   *prometheus.CounterVec
+	models                                                     engine.Models
+}
+
+func newModelCounters(factory promauto.Factory, models engine.Models) *modelCounters {
+	vector := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{"model"}, labels...))
+	}
+	c := &modelCounters{
+		models:          models,
+		events:          vector("weighvane_events_total", "Events applied, rejected ones included."),
+		learned:         vector("weighvane_learned_rounds_total", "Rounds that were learned from."),
+		skipped:         vector("weighvane_skipped_rounds_total", "Rounds scored but not learned from, because of a freeze, pin or reset."),
+		expired:         vector("weighvane_expired_rounds_total", "Rounds whose window ended without an outcome or a predict."),
+		clamps:          vector("weighvane_clamps_total", "Numbers that were moved into the model's range."),
+		formulaFailures: vector("weighvane_formula_failures_total", "Times that a formula expert failed and so slept."),
+		rejections:      vector("weighvane_rejections_total", "Events rejected.", "reason"),
+		loss:            vector("weighvane_loss_total", "Loss of learned rounds. The net loss is this less weighvane_reward_total.", "of"),
+		reward:          vector("weighvane_reward_total", "Negative loss of learned rounds: a bandit's reward scaled to [0, 1], or growth in log wealth.", "of"),
+	}
+	for name := range models {
+		c.add(name, engine.Totals{}, engine.Totals{})
+		c.declareRejections(name)
+	}
+	c.events.WithLabelValues(noModel)
+	c.declareRejections(noModel)
+	return c
+}
+
+func (c *modelCounters) declareRejections(model string) {
+	for _, reason := range engine.Reasons() {
+		c.rejections.WithLabelValues(model, string(reason))
+	}
+}
+
+func (c *modelCounters) add(model string, before, after engine.Totals) {
+	settings, known := c.models[model]
+	if !known {
+		return // a model of earlier settings, under which a partition replays after a crash
+	}
+	c.events.WithLabelValues(model).Add(float64(after.Events - before.Events))
+	c.learned.WithLabelValues(model).Add(float64(after.Learned - before.Learned))
+	c.skipped.WithLabelValues(model).Add(float64(after.Skipped - before.Skipped))
+	c.expired.WithLabelValues(model).Add(float64(after.Expired - before.Expired))
+	c.clamps.WithLabelValues(model).Add(float64(after.Clamps - before.Clamps))
+	c.formulaFailures.WithLabelValues(model).Add(float64(after.FormulaFailures - before.FormulaFailures))
+	c.addRejections(model, before.Rejections, after.Rejections)
+
+	was, is := asLoss(before.Overall, settings.Kind), asLoss(after.Overall, settings.Kind)
+	c.addLoss(model, ofLearner, is.Learner-was.Learner)
+	c.addLoss(model, ofEven, is.Even-was.Even)
+}
+
+// addLoss splits by sign, because a counter cannot fall.
+func (c *modelCounters) addLoss(model, of string, loss float64) {
+	c.loss.WithLabelValues(model, of).Add(max(loss, 0))
+	c.reward.WithLabelValues(model, of).Add(max(-loss, 0))
+}
+
+func (c *modelCounters) addRejections(model string, before, after map[engine.Reason]uint64) (added uint64) {
+	for reason, count := range after {
+		if count -= before[reason]; count > 0 {
+			c.rejections.WithLabelValues(model, string(reason)).Add(float64(count))
+			added += count
+		}
+	}
+	return added
+}
+
+func (c *modelCounters) addStrays(before, after map[engine.Reason]uint64) {
+	c.events.WithLabelValues(noModel).Add(float64(c.addRejections(noModel, before, after)))
+}
+
+// asLoss negates a bandit's rewards, so that one query serves every kind of model.
+func asLoss(c engine.Comparison, kind engine.Kind) engine.Comparison {
+	if kind == engine.Bandit {
+		return engine.Comparison{Learner: -c.Learner, Even: -c.Even}
+	}
+	return c
+}
