@@ -1,0 +1,115 @@
+// Package intake is how weighvane's own programs write to the events topic. It puts each event on
+// its key's partition, stamps it so that a retry never counts twice, and can wait for its answer.
+package intake
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/wire"
+	"github.com/weighvane/weighvane/stream"
+)
+
+// Config says where events go. Every topic must exist.
+type Config struct {
+	Events string
+	// Predictions and Rejected are needed only by Ask.
+	Predictions, Rejected string
+	Partitioner           stream.Partitioner
+	Models                engine.Models
+}
+
+// Log is the part of a stream.Client that an Intake uses.
+type Log interface {
+	Fetch(ctx context.Context, topic string, partition int, offset int64, wait time.Duration) (stream.Batch, error)
+	Publish(ctx context.Context, topic string, partition int, records []stream.Record) error
+	Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error)
+	Partitions(ctx context.Context, topic string) (int, error)
+}
+
+// Intake is safe for concurrent use. One is enough for a process.
+type Intake struct {
+	log      Log
+	config   Config
+	decoders sync.Pool
+
+	writer uint64
+	// sequence is shared by the partitions, so that a stamp also identifies an answer.
+	sequence atomic.Uint64
+	// tailIdle is how long an output partition is followed after the last Ask that needed it.
+	tailIdle time.Duration
+
+	// life bounds the workers.
+	life    context.Context
+	end     context.CancelFunc
+	workers sync.WaitGroup
+
+	mu      sync.Mutex
+	counts  map[string]partitionCount
+	lanes   map[int]*lane
+	tails   map[place]*tail
+	waiters map[string]chan<- Answer
+	asking  atomic.Int64
+}
+
+// New returns an *engine.SettingError if a model's fields are wrong. It does not contact Kafka.
+func New(log Log, config Config) (*Intake, error) {
+	if _, err := wire.NewDecoder(config.Models); err != nil {
+		return nil, err
+	}
+	in := &Intake{
+		log: log, config: config, writer: 1 + rand.Uint64N(math.MaxUint64), tailIdle: time.Minute,
+		counts: map[string]partitionCount{}, lanes: map[int]*lane{}, tails: map[place]*tail{}, waiters: map[string]chan<- Answer{},
+	}
+	in.life, in.end = context.WithCancel(context.Background())
+	in.decoders.New = func() any {
+		decoder, _ := wire.NewDecoder(config.Models) // checked above
+		return decoder
+	}
+	return in, nil
+}
+
+// Close stops the background work. Call it after every other call has returned.
+func (in *Intake) Close() {
+	in.end()
+	in.workers.Wait()
+}
+
+// countLifetime is how soon added partitions are noticed.
+const countLifetime = 5 * time.Second
+
+type partitionCount struct {
+	count int
+	asked time.Time
+}
+
+// partitions returns a topic's size. Only the first call waits for the broker.
+func (in *Intake) partitions(ctx context.Context, topic string) (int, error) {
+	in.mu.Lock()
+	known, ok := in.counts[topic]
+	if ok && time.Since(known.asked) > countLifetime {
+		in.counts[topic] = partitionCount{known.count, time.Now()}
+		in.workers.Go(func() { _, _ = in.count(in.life, topic) }) // on failure the old count serves
+	}
+	in.mu.Unlock()
+	if ok {
+		return known.count, nil
+	}
+	return in.count(ctx, topic)
+}
+
+func (in *Intake) count(ctx context.Context, topic string) (int, error) {
+	count, err := in.log.Partitions(ctx, topic)
+	if err != nil {
+		return 0, err
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.counts[topic] = partitionCount{count, time.Now()}
+	return count, nil
+}
