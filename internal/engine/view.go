@@ -76,6 +76,8 @@ type KeySummary struct {
 	// MeanLoss is a bandit's mean reward.
 	MeanLoss float64 `json:"mean_loss"`
 	Gain     float64 `json:"gain"`
+	// Ranked is false for a key with too few rounds for its gain to mean much.
+	Ranked bool `json:"ranked"`
 	// Leader has the most weight at the first horizon.
 	Leader   string `json:"leader"`
 	Horizons []int  `json:"horizons"`
@@ -132,7 +134,7 @@ func (k *keyState) summarize() KeySummary {
 			s.Leader = l.roster.names[slices.Index(weights, slices.Max(weights))]
 		}
 	}
-	s.MeanLoss = k.model.mean(total.Learner, s.Rounds)
+	s.MeanLoss, s.Ranked = k.model.mean(total.Learner, s.Rounds), k.rank != unranked
 	return s
 }
 

@@ -1,0 +1,177 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weighvane/weighvane/internal/engine"
+)
+
+// Overview is every model over every partition.
+type Overview struct {
+	// Time is when it was read, in Unix milliseconds.
+	Time   int64   `json:"time"`
+	Models []Model `json:"models"`
+	// Strays counts, by reason, the rejected events that named no known model.
+	Strays map[engine.Reason]uint64 `json:"stray_rejections"`
+	// Lag counts the records that are in the log but not yet in a checkpoint; nil if unknown.
+	Lag        *int64      `json:"lag"`
+	Partitions []Partition `json:"partitions"`
+}
+
+// Model is one model's totals. Its switches are those set for all keys.
+type Model struct {
+	Name string `json:"name"`
+	engine.ModelSummary
+	// Gain and RecentGain are the shares by which it beat the plain average, or an even split.
+	Gain       float64 `json:"gain"`
+	RecentGain float64 `json:"recent_gain"`
+	// Lag is that of the partitions that have had the model's events, which other models share.
+	Lag *int64 `json:"lag"`
+}
+
+// Partition says how far one partition has got.
+type Partition struct {
+	Partition int `json:"partition"`
+	// Offset is that of the last checkpoint.
+	Offset int64  `json:"offset"`
+	Lag    *int64 `json:"lag"`
+	// Error says why the partition's state could not be read. The totals then leave it out.
+	Error string `json:"error,omitempty"`
+}
+
+type reading struct {
+	Partition
+	summary engine.Summary
+	err     error
+}
+
+// Overview fails only if no partition can be read.
+func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
+	count, err := in.partitions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	blank, err := engine.Open(in.config.Models, engine.Options{})
+	if err != nil {
+		return nil, err
+	}
+	kafkaCtx, cancel := context.WithTimeout(ctx, kafkaPatience)
+	defer cancel()
+	readings, _ := gather(count, func(partition int) (reading, error) {
+		r := in.readPartition(ctx, partition)
+		if first, end, err := in.log.Offsets(kafkaCtx, in.config.Events, partition); err == nil && r.err == nil {
+			r.Lag = new(max(end-max(r.Offset, first), 0))
+		}
+		return r, nil
+	})
+	if !slices.ContainsFunc(readings, func(r reading) bool { return r.err == nil }) {
+		return nil, readings[0].err
+	}
+
+	overview := &Overview{Time: time.Now().UnixMilli(), Strays: map[engine.Reason]uint64{}, Lag: new(int64)}
+	for _, r := range readings {
+		if r.err != nil {
+			r.Error = r.err.Error()
+		}
+		overview.Partitions, overview.Lag = append(overview.Partitions, r.Partition), addLag(overview.Lag, r.Lag)
+		addCounts(overview.Strays, r.summary.Strays)
+	}
+	blanks := blank.Summary().Models
+	for _, name := range in.modelNames() {
+		model := Model{Name: name, ModelSummary: blanks[name], Lag: new(int64)}
+		model.Rejections = map[engine.Reason]uint64{}
+		for _, r := range readings {
+			if share := r.summary.Models[name]; share.Events > 0 {
+				model.add(share)
+				model.Lag = addLag(model.Lag, r.Lag)
+			}
+		}
+		model.Gain, model.RecentGain = model.Overall.Gain(model.Kind), model.Recent.Gain(model.Kind)
+		overview.Models = append(overview.Models, model)
+	}
+	return overview, nil
+}
+
+func (in *Inspector) readPartition(ctx context.Context, partition int) reading {
+	r := reading{Partition: Partition{Partition: partition}}
+	// The offset comes first, so that a lag of 0 promises totals that cover the whole log.
+	if r.Offset, _, r.err = in.config.Store.Offset(ctx, partition); r.err != nil {
+		return r
+	}
+	var e *engine.Engine
+	if e, r.err = in.open(ctx, partition); r.err == nil {
+		r.summary = e.Summary()
+	}
+	return r
+}
+
+func (m *Model) add(share engine.ModelSummary) {
+	m.Events += share.Events
+	m.Keys += share.Keys
+	m.Learned += share.Learned
+	m.Skipped += share.Skipped
+	m.Expired += share.Expired
+	m.Clamps += share.Clamps
+	m.FormulaFailures += share.FormulaFailures
+	m.Open += share.Open
+	m.Assignments += share.Assignments
+	m.LearnedAt = max(m.LearnedAt, share.LearnedAt)
+	m.Overall.Add(share.Overall)
+	m.Recent.Add(share.Recent)
+	addCounts(m.Rejections, share.Rejections)
+
+	m.Frozen, m.Pinned = m.Frozen || share.Frozen, cmp.Or(m.Pinned, share.Pinned)
+	m.Retired = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Retired, share.Retired))))
+}
+
+func addCounts(dst, counts map[engine.Reason]uint64) {
+	for reason, count := range counts {
+		dst[reason] += count
+	}
+}
+
+func addLag(a, b *int64) *int64 {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(*a + *b)
+}
+
+// Rejection is one of the last few rejections on a partition.
+type Rejection struct {
+	engine.RecentRejection
+	Partition int `json:"partition"`
+}
+
+const maxRejections = 100
+
+// Rejections returns the latest rejections of one model, or with "" of all, newest first.
+func (in *Inspector) Rejections(ctx context.Context, model string) ([]Rejection, error) {
+	if _, err := in.Kind(model); err != nil && model != "" {
+		return nil, err
+	}
+	count, err := in.partitions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	logs, err := gather(count, func(partition int) ([]engine.RecentRejection, error) {
+		e, err := in.open(ctx, partition)
+		if err != nil {
+			return nil, err
+		}
+		return e.RecentRejections()
+	})
+	rejections := []Rejection{}
+	for partition, log := range logs {
+		for _, rejection := range slices.Backward(log) {
+			if model == "" || rejection.Model == model {
+				rejections = append(rejections, Rejection{rejection, partition})
+			}
+		}
+	}
+	slices.SortStableFunc(rejections, func(a, b Rejection) int { return cmp.Compare(b.Time, a.Time) })
+	return rejections[:min(len(rejections), maxRejections)], err
+}
