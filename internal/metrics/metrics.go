@@ -79,7 +79,7 @@ func New(config Config) *Metrics {
 // Handler serves the metrics, with gauges taken from status at each scrape. Call it once.
 func (m *Metrics) Handler(status func() runner.Status) http.Handler {
 	m.registry.MustRegister(&gauges{models: m.config.Models, status: status, learners: newLearners(m.config)})
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
 
 // Answered counts a batch.

@@ -1,0 +1,20 @@
+# Build from the top of the checkout: docker build -f deploy/Dockerfile -t weighvane .
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETOS TARGETARCH
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags=-s -o /out/weighvane ./cmd/weighvane \
+ && mkdir /out/data
+
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /out/weighvane /usr/local/bin/weighvane
+# Only the embedded broker and store write here.
+COPY --from=build --chown=65532:65532 /out/data /data
+WORKDIR /data
+USER 65532:65532
+EXPOSE 8080
+ENTRYPOINT ["/usr/local/bin/weighvane"]
+CMD ["run", "--config", "/etc/weighvane/weighvane.yaml"]
