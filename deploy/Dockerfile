@@ -15,6 +15,8 @@ COPY --from=build /out/weighvane /usr/local/bin/weighvane
 COPY --from=build --chown=65532:65532 /out/data /data
 WORKDIR /data
 USER 65532:65532
+# In the environment, so that every command run in the container finds the settings.
+ENV WEIGHVANE_CONFIG=/etc/weighvane/weighvane.yaml
 EXPOSE 8080
 ENTRYPOINT ["/usr/local/bin/weighvane"]
-CMD ["run", "--config", "/etc/weighvane/weighvane.yaml"]
+CMD ["run"]
