@@ -1,0 +1,159 @@
+// Package service puts the parts together: the store, the broker, the runner and the HTTP server.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/weighvane/weighvane/internal/broker"
+	"github.com/weighvane/weighvane/internal/config"
+	"github.com/weighvane/weighvane/state"
+	"github.com/weighvane/weighvane/stream"
+)
+
+// What a data directory holds.
+const (
+	// stateFile is the embedded store. Whoever has it open owns the directory.
+	stateFile = "state.db"
+	brokerDir = "kafka"
+	// addressFile tells other commands where the embedded broker of a running service listens.
+	addressFile = "broker-address"
+)
+
+// Options says what to connect to.
+type Options struct {
+	Settings *config.Settings
+	// DataDir holds the embedded broker's log and the embedded store.
+	DataDir string
+	Logger  *slog.Logger
+}
+
+// Connection is the Kafka client and the store of a configuration.
+type Connection struct {
+	Client *stream.Client
+	Store  state.Store
+
+	closers []func()
+}
+
+// Close releases everything, the embedded broker before the lock that guards it.
+func (c *Connection) Close() {
+	for i := len(c.closers) - 1; i >= 0; i-- {
+		c.closers[i]()
+	}
+	c.closers = nil
+}
+
+// Connect opens the client and the store without running anything, or waiting for a server.
+// It uses the embedded broker of a running service if there is one, and otherwise starts it on a
+// private port. While a service has the embedded store open, the error wraps state.ErrLocked.
+func Connect(ctx context.Context, options Options) (*Connection, error) {
+	c := &Connection{}
+	err := c.openStore(options)
+	if err == nil {
+		err = c.openClient(ctx, options)
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Connection) openStore(options Options) (err error) {
+	if options.Settings.Redis.Embedded() {
+		c.Store, err = c.lock(options.DataDir)
+		return err
+	}
+	settings, err := options.Settings.RedisConfig()
+	if err != nil {
+		return err
+	}
+	if c.Store, err = state.OpenRedis(settings); err == nil {
+		c.closers = append(c.closers, func() { _ = c.Store.Close() })
+	}
+	return err
+}
+
+// lock opens the embedded store. Every commit is synced, so closing it can lose nothing.
+func (c *Connection) lock(dir string) (state.Store, error) {
+	store, err := state.OpenFile(filepath.Join(dir, stateFile))
+	if errors.Is(err, state.ErrLocked) {
+		return nil, fmt.Errorf("the data directory %s: %w; stop that weighvane, or give another --data-dir", dir, state.ErrLocked)
+	}
+	if err == nil {
+		c.closers = append(c.closers, func() { _ = store.Close() })
+	}
+	return store, err
+}
+
+func (c *Connection) openClient(ctx context.Context, options Options) (err error) {
+	if c.Client, err = Dial(ctx, options); errors.Is(err, ErrNotRunning) {
+		_, err = c.startBroker(options, "")
+	} else if err == nil {
+		c.closers = append(c.closers, func() { _ = c.Client.Close() })
+	}
+	return err
+}
+
+// startBroker starts the embedded broker and a client of it, and returns its address.
+func (c *Connection) startBroker(options Options, listen string) (string, error) {
+	if !options.Settings.Redis.Embedded() {
+		if _, err := c.lock(options.DataDir); err != nil {
+			return "", err
+		}
+	}
+	embedded, err := broker.Start(broker.Config{Dir: filepath.Join(options.DataDir, brokerDir), Listen: listen})
+	if err != nil {
+		return "", err
+	}
+	c.closers = append(c.closers, embedded.Close)
+	if c.Client, err = newClient(options, embedded.Addr()); err == nil {
+		c.closers = append(c.closers, func() { _ = c.Client.Close() })
+	}
+	return embedded.Addr(), err
+}
+
+// ErrNotRunning means that the settings name no broker, and no service has started the embedded one.
+var ErrNotRunning = errors.New("no weighvane is running")
+
+// Dial returns a client of the configured brokers or, with none, of a running service's embedded broker.
+func Dial(ctx context.Context, options Options) (*stream.Client, error) {
+	if !options.Settings.Kafka.Embedded() {
+		return newClient(options, "")
+	}
+	notRunning := fmt.Errorf("%w with the data directory %s: start `weighvane run`, give its --data-dir, "+
+		"or name a cluster with --brokers or --config", ErrNotRunning, options.DataDir)
+	text, err := os.ReadFile(filepath.Join(options.DataDir, addressFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, notRunning
+	} else if err != nil {
+		return nil, err
+	}
+	// A killed service leaves its address behind.
+	address := strings.TrimSpace(string(text))
+	probe, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, notRunning
+	}
+	probe.Close()
+	return newClient(options, address)
+}
+
+func newClient(options Options, embedded string) (*stream.Client, error) {
+	settings, err := options.Settings.StreamConfig()
+	if err != nil {
+		return nil, err
+	}
+	if settings.Logger = options.Logger; embedded != "" {
+		settings.Brokers = []string{embedded}
+	}
+	return stream.New(settings)
+}
