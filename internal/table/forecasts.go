@@ -25,7 +25,8 @@ type ForecastOptions struct {
 
 // Round is one row of forecasts or, with a tau column, the rows that share a time and key.
 type Round struct {
-	Line      int // of its first row
+	Line      int   // of its first row
+	Lines     []int // with quantiles, the line of each level
 	Time, Key string
 	Outcome   float64 // NaN when empty
 	// Advice has each expert's forecast, NaN when asleep. With quantiles, expert e's

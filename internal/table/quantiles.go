@@ -81,9 +81,9 @@ func (f *Forecasts) nextQuantiles() (found bool, err error) {
 	}
 	q.ready = false
 	round := &f.round
-	*round = Round{Line: math.MaxInt, Time: q.group[0].Time, Key: q.group[0].Key, Outcome: math.NaN(), Advice: round.Advice[:0]}
+	*round = Round{Line: math.MaxInt, Time: q.group[0].Time, Key: q.group[0].Key, Outcome: math.NaN(), Advice: round.Advice[:0], Lines: round.Lines[:0]}
 	for _, row := range q.group {
-		round.Line = min(round.Line, row.Line)
+		round.Line, round.Lines = min(round.Line, row.Line), append(round.Lines, row.Line)
 		if math.IsNaN(round.Outcome) {
 			round.Outcome = row.Outcome
 		} else if row.Outcome != round.Outcome && !math.IsNaN(row.Outcome) {
