@@ -85,7 +85,7 @@ func (s *fileStore) read(ctx context.Context, partition int, names []string) (ra
 	return rawHead, values, err
 }
 
-func (s *fileStore) update(ctx context.Context, partition int, decide func(head) (*change, error)) error {
+func (s *fileStore) update(ctx context.Context, partition int, decide func([]byte) (*change, error)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -95,11 +95,7 @@ func (s *fileStore) update(ctx context.Context, partition int, decide func(head)
 		if err != nil {
 			return err
 		}
-		current, err := decodeHead(bucket.Get([]byte(headKey)))
-		if err != nil {
-			return err
-		}
-		c, err := decide(current)
+		c, err := decide(bucket.Get([]byte(headKey)))
 		if c == nil {
 			return err
 		}

@@ -12,9 +12,9 @@ import (
 type backend interface {
 	// read returns the encoded head, nil if there is none, and the named entries.
 	read(ctx context.Context, partition int, names []string) (rawHead []byte, values [][]byte, err error)
-	// update applies the change that decide makes of the current head, unless it is nil.
+	// update applies the change that decide makes of the encoded head, unless it is nil.
 	// It may call decide again if the partition changed meanwhile.
-	update(ctx context.Context, partition int, decide func(head) (*change, error)) error
+	update(ctx context.Context, partition int, decide func(rawHead []byte) (*change, error)) error
 }
 
 // A change is one atomic write to a partition.
@@ -32,7 +32,11 @@ type partitions struct {
 
 func (p partitions) Acquire(ctx context.Context, partition int) (Lease, error) {
 	l := &lease{backend: p.backend, partition: partition}
-	err := p.backend.update(ctx, partition, func(found head) (*change, error) {
+	err := p.backend.update(ctx, partition, func(rawHead []byte) (*change, error) {
+		found, err := decodeHead(rawHead)
+		if err != nil {
+			return nil, err
+		}
 		l.found = found
 		found.token = rand.Text()
 		found.sequence++
@@ -41,6 +45,19 @@ func (p partitions) Acquire(ctx context.Context, partition int) (Lease, error) {
 	})
 	if err != nil {
 		return nil, failed("acquire", partition, err)
+	}
+	return l, nil
+}
+
+func (p partitions) Replace(ctx context.Context, partition int, checkpoint *Checkpoint) (Lease, error) {
+	l := &lease{backend: p.backend, partition: partition}
+	l.found = head{token: rand.Text(), sequence: 1, offset: checkpoint.Offset, stored: true}
+	l.confirmed.Store(&l.found)
+	err := p.backend.update(ctx, partition, func([]byte) (*change, error) {
+		return &change{head: l.found, clear: true, checkpoint: *checkpoint}, nil
+	})
+	if err != nil {
+		return nil, failed("replace", partition, err)
 	}
 	return l, nil
 }
@@ -119,7 +136,11 @@ func (l *lease) write(ctx context.Context, verb string, plan func(current, confi
 	defer l.writing.Unlock()
 	confirmed := *l.confirmed.Load()
 	var next head
-	err := l.backend.update(ctx, l.partition, func(current head) (c *change, err error) {
+	err := l.backend.update(ctx, l.partition, func(rawHead []byte) (c *change, err error) {
+		current, err := decodeHead(rawHead)
+		if err != nil {
+			return nil, err
+		}
 		if err = l.verify(current, confirmed); err == nil {
 			next, c, err = plan(current, confirmed)
 		}

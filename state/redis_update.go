@@ -13,18 +13,14 @@ const itemsPerCommand = 1000
 
 // update uses WATCH and MULTI. A script would save two round trips, but Redis would copy and
 // hash every value on its way through Lua: see BenchmarkRedisCommit.
-func (s *redisStore) update(ctx context.Context, partition int, decide func(head) (*change, error)) error {
+func (s *redisStore) update(ctx context.Context, partition int, decide func([]byte) (*change, error)) error {
 	k := s.keys(partition)
 	attempt := func(tx *redis.Tx) error {
 		values, err := readHash(ctx, tx.Process, k.state, nil)
 		if err != nil {
 			return err
 		}
-		current, err := decodeHead(values[0])
-		if err != nil {
-			return err
-		}
-		c, err := decide(current)
+		c, err := decide(values[0])
 		if c == nil {
 			return err
 		}

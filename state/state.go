@@ -18,6 +18,9 @@ var (
 type Store interface {
 	// Acquire makes the caller the partition's owner and fences every earlier lease.
 	Acquire(ctx context.Context, partition int) (Lease, error)
+	// Replace is Acquire for repairs. In one step it drops all that the partition holds, even if
+	// that is unreadable, and stores the checkpoint.
+	Replace(ctx context.Context, partition int, checkpoint *Checkpoint) (Lease, error)
 	// Read returns the named entries as they were at one moment, whoever owns the partition.
 	// An absent entry is nil; an empty one is not.
 	Read(ctx context.Context, partition int, names []string) ([][]byte, error)

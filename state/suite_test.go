@@ -83,6 +83,7 @@ func runSuite(t *testing.T, store state.Store) {
 		"a former owner is fenced":              testFencing,
 		"of racing owners one wins":             testRacingOwners,
 		"clear drops one partition":             testClear,
+		"replace fences and starts afresh":      testReplace,
 		"a large checkpoint is whole":           testLargeCheckpoint,
 		"readers see whole commits":             testConcurrentReads,
 		"a visitor may commit or stop the scan": testVisitor,
@@ -168,6 +169,21 @@ func testClear(f fixture) {
 	assert.False(f, stored)
 	assert.Equal(f, map[string]string{"a": "kept"}, neighbour.entries())
 	f.commit(lease, put(1, "b", "2"))
+}
+
+func testReplace(f fixture) {
+	old, checkpoint := f.acquire(), put(5, "a", "1")
+	checkpoint.Index = []string{"due"}
+	f.commit(old, checkpoint)
+
+	lease, err := f.store.Replace(f.Context(), f.partition, put(2, "b", "2"))
+	require.NoError(f, err)
+	f.refused(old, state.ErrFenced)
+	assert.Equal(f, map[string]string{"b": "2"}, f.entries())
+	assert.Empty(f, f.index(1, state.Span{}))
+	offset, _ := lease.Offset()
+	assert.EqualValues(f, 2, offset)
+	f.commit(lease, put(3, "c", "3"))
 }
 
 func testLargeCheckpoint(f fixture) {
