@@ -66,6 +66,14 @@ func Open(models engine.Models, options engine.Options) (*Pipeline, error) {
 // record has no timestamp. After an error the outputs are void and the pipeline must be dropped.
 func (p *Pipeline) Process(records []stream.Record, emit func(*Output)) error {
 	p.encoder.emit = emit
+	return p.Each(records, func(record *stream.Record, event *engine.Event) error {
+		p.encoder.output.Cause = record
+		return p.Engine.Apply(event, &p.encoder)
+	})
+}
+
+// Each decodes the records and loads the state that they need, but leaves applying them to visit.
+func (p *Pipeline) Each(records []stream.Record, visit func(*stream.Record, *engine.Event) error) error {
 	for chunk := range slices.Chunk(records, chunkSize) {
 		p.decoder.Release()
 		p.events = slices.Grow(p.events[:0], len(chunk))[:len(chunk)]
@@ -76,8 +84,7 @@ func (p *Pipeline) Process(records []stream.Record, emit func(*Output)) error {
 			return err
 		}
 		for i := range chunk {
-			p.encoder.output.Cause = &chunk[i]
-			if err := p.Engine.Apply(&p.events[i], &p.encoder); err != nil {
+			if err := visit(&chunk[i], &p.events[i]); err != nil {
 				return err
 			}
 		}
