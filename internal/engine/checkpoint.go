@@ -20,6 +20,9 @@ type Changes struct {
 	Views []Stored
 }
 
+// Err returns what Apply will. While it is nil, the outputs handed over so far are sound.
+func (e *Engine) Err() error { return e.err }
+
 // Unsaved returns the number of entries that the next checkpoint will hold.
 func (e *Engine) Unsaved() int { return len(e.dirty) }
 
