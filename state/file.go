@@ -53,7 +53,7 @@ func OpenFile(path string) (Store, error) {
 		return nil, fmt.Errorf("state: open %s: %w", path, err)
 	}
 	s := &fileStore{db: db}
-	s.backend = s
+	s.backend = backend{Read: s.read, Update: s.update}
 	return s, nil
 }
 
@@ -99,7 +99,7 @@ func (s *fileStore) update(ctx context.Context, partition int, decide func([]byt
 		if c == nil {
 			return err
 		}
-		if c.clear {
+		if c.Clear {
 			if err := tx.DeleteBucket(name); err != nil {
 				return err
 			}
@@ -112,7 +112,7 @@ func (s *fileStore) update(ctx context.Context, partition int, decide func([]byt
 }
 
 func writeBucket(bucket *bbolt.Bucket, c *change) error {
-	for prefix, names := range map[string][]string{entryPrefix: c.checkpoint.Delete, indexPrefix: c.checkpoint.Unindex} {
+	for prefix, names := range map[string][]string{entryPrefix: c.Checkpoint.Delete, indexPrefix: c.Checkpoint.Unindex} {
 		for _, name := range names {
 			if err := bucket.Delete([]byte(prefix + name)); err != nil {
 				return err
@@ -120,19 +120,19 @@ func writeBucket(bucket *bbolt.Bucket, c *change) error {
 		}
 	}
 	// bbolt splits pages only when it commits, so unsorted inserts take quadratic time.
-	entries := slices.Clone(c.checkpoint.Put)
+	entries := slices.Clone(c.Checkpoint.Put)
 	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 	for _, entry := range entries {
 		if err := bucket.Put([]byte(entryPrefix+entry.Name), entry.Value); err != nil {
 			return err
 		}
 	}
-	for _, member := range slices.Sorted(slices.Values(c.checkpoint.Index)) {
+	for _, member := range slices.Sorted(slices.Values(c.Checkpoint.Index)) {
 		if err := bucket.Put([]byte(indexPrefix+member), nil); err != nil {
 			return err
 		}
 	}
-	return bucket.Put([]byte(headKey), c.head.encode())
+	return bucket.Put([]byte(headKey), c.Head)
 }
 
 // walk calls yield for up to limit names in the span, among the keys with the prefix.

@@ -45,7 +45,7 @@ func OpenRedis(config RedisConfig) (Store, error) {
 		return nil, fmt.Errorf("state: %w", err)
 	}
 	s := &redisStore{client: redis.NewUniversalClient(options), prefix: cmp.Or(config.Prefix, "weighvane")}
-	s.backend = s
+	s.backend = backend{Read: s.read, Update: s.update}
 	return s, nil
 }
 

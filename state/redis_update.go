@@ -25,7 +25,7 @@ func (s *redisStore) update(ctx context.Context, partition int, decide func([]by
 			return err
 		}
 		t := transaction{ctx, tx.TxPipeline(), k}
-		if c.clear {
+		if c.Clear {
 			views, err := tx.SMembers(ctx, k.views).Result()
 			if err != nil {
 				return err
@@ -56,7 +56,7 @@ type rawValue []byte
 func (v *rawValue) MarshalBinary() ([]byte, error) { return *v, nil }
 
 func (t transaction) write(c *change) {
-	cp, k := &c.checkpoint, t.keys
+	cp, k := &c.Checkpoint, t.keys
 	queue(t, cp.Delete, func(args []any, name *string) []any { return append(args, field(name)) }, "hdel", k.state)
 	queue(t, cp.Put, func(args []any, e *Entry) []any {
 		return append(args, field(&e.Name), (*rawValue)(&e.Value))
@@ -64,7 +64,7 @@ func (t transaction) write(c *change) {
 	queue(t, cp.Unindex, appendName, "zrem", k.index)
 	queue(t, cp.Index, func(args []any, member *string) []any { return append(args, "0", member) }, "zadd", k.index)
 	t.writeViews(cp.Views)
-	t.pipe.HSet(t.ctx, k.state, headField, c.head.encode())
+	t.pipe.HSet(t.ctx, k.state, headField, c.Head)
 }
 
 func (t transaction) writeViews(views []Entry) {

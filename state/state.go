@@ -2,16 +2,17 @@ package state
 
 import (
 	"context"
-	"errors"
+
+	"github.com/weighvane/weighvane/internal/fence"
 )
 
 var (
 	// ErrFenced means that another owner has acquired the partition.
-	ErrFenced = errors.New("another owner has acquired the partition")
+	ErrFenced = fence.ErrFenced
 	// ErrRolledBack means that the store lost writes it had acknowledged, or was emptied.
-	ErrRolledBack = errors.New("the store has lost acknowledged commits or was emptied")
+	ErrRolledBack = fence.ErrRolledBack
 	// ErrUnreadable means that a partition's token and offset are damaged or in a newer format.
-	ErrUnreadable = errors.New("the partition's stored offset is damaged or was written by a newer version")
+	ErrUnreadable = fence.ErrUnreadable
 )
 
 // A Store holds the checkpoints of all partitions. It is safe for concurrent use.
