@@ -11,6 +11,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/service"
+	"github.com/weighvane/weighvane/internal/table"
 )
 
 // settingsFlags are the flags that say which deployment a command works on.
@@ -47,6 +48,15 @@ func (f *settingsFlags) options(command *cobra.Command) (service.Options, error)
 	return service.Options{Settings: settings, DataDir: f.dataDir, Logger: settings.Log.Logger(command.ErrOrStderr())}, nil
 }
 
+// openWriter returns a way into the events topic.
+func (f *settingsFlags) openWriter(command *cobra.Command) (*service.Writer, error) {
+	options, err := f.options(command)
+	if err != nil {
+		return nil, err
+	}
+	return service.OpenWriter(command.Context(), options)
+}
+
 // completeModels completes a flag with the names of the configured models.
 func (f *settingsFlags) completeModels(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	settings, err := f.load()
@@ -54,6 +64,18 @@ func (f *settingsFlags) completeModels(*cobra.Command, []string, string) ([]stri
 		return nil, cobra.ShellCompDirectiveError
 	}
 	return settings.ModelNames(), cobra.ShellCompDirectiveNoFileComp
+}
+
+// addTableFlags adds --decimal and --sheet.
+func addTableFlags(command *cobra.Command, options *table.Options) {
+	command.Flags().StringVar(&options.Decimal, "decimal", "", "a table's decimal `mark`: point or comma (default judged from the numbers)")
+	command.Flags().StringVar(&options.Sheet, "sheet", "", "the `name` of a workbook's sheet")
+	completeFlag(command, "decimal", "point", "comma")
+}
+
+// completeFlag completes a flag with its possible values.
+func completeFlag(command *cobra.Command, name string, values ...string) {
+	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // completeFiles completes an argument with the files that have one of the extensions.
@@ -69,7 +91,7 @@ func oneFile(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-// untilSignal returns a context that ends on Ctrl-C, SIGTERM or a closed terminal. A second signal
+// untilSignal returns a context that ends on Ctrl-C or SIGTERM. A second signal
 // ends the program at once.
 func untilSignal(command *cobra.Command) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 )
 
@@ -18,6 +19,7 @@ func main() { os.Exit(execute()) }
 
 // execute runs the command line, and returns 0 on success, 1 on failure and 2 on misuse.
 func execute() int {
+	logging.Disable() // the Redis client would repeat, in a format of its own, errors that we log
 	root := newRootCommand()
 	// Cobra refuses commands, flags and arguments before it calls a command's own function.
 	started := false
@@ -69,7 +71,12 @@ go back to Kafka. With no settings it brings its own broker and store.`,
 	}
 	root.SetVersionTemplate("weighvane {{.Version}}\n")
 	root.AddCommand(
+		newRunCommand(),
 		newReplayCommand(),
+		newSendCommand(),
+		newTailCommand(),
+		newControlCommand(),
+		newEvaluateCommand(),
 	)
 	return root
 }

@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/weighvane/weighvane/internal/broker"
 	"github.com/weighvane/weighvane/internal/config"
@@ -23,8 +20,8 @@ const (
 	// stateFile is the embedded store. Whoever has it open owns the directory.
 	stateFile = "state.db"
 	brokerDir = "kafka"
-	// addressFile tells other commands where the embedded broker of a running service listens.
-	addressFile = "broker-address"
+	// noticeFile is there while a service runs the embedded broker.
+	noticeFile = "running.json"
 )
 
 // Options says what to connect to.
@@ -112,7 +109,7 @@ func (c *Connection) startBroker(options Options, listen string) (string, error)
 	}
 	embedded, err := broker.Start(broker.Config{Dir: filepath.Join(options.DataDir, brokerDir), Listen: listen})
 	if err != nil {
-		return "", err
+		return "", explainListen(err, "give another --broker-listen, or use a running Kafka with --brokers")
 	}
 	c.closers = append(c.closers, embedded.Close)
 	if c.Client, err = newClient(options, embedded.Addr()); err == nil {
@@ -121,30 +118,12 @@ func (c *Connection) startBroker(options Options, listen string) (string, error)
 	return embedded.Addr(), err
 }
 
-// ErrNotRunning means that the settings name no broker, and no service has started the embedded one.
-var ErrNotRunning = errors.New("no weighvane is running")
-
-// Dial returns a client of the configured brokers or, with none, of a running service's embedded broker.
-func Dial(ctx context.Context, options Options) (*stream.Client, error) {
-	if !options.Settings.Kafka.Embedded() {
-		return newClient(options, "")
+// explainListen adds a remedy to the failure to take a port.
+func explainListen(err error, remedy string) error {
+	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "listen" {
+		return fmt.Errorf("%w: %s", err, remedy)
 	}
-	notRunning := fmt.Errorf("%w with the data directory %s: start `weighvane run`, give its --data-dir, "+
-		"or name a cluster with --brokers or --config", ErrNotRunning, options.DataDir)
-	text, err := os.ReadFile(filepath.Join(options.DataDir, addressFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, notRunning
-	} else if err != nil {
-		return nil, err
-	}
-	// A killed service leaves its address behind.
-	address := strings.TrimSpace(string(text))
-	probe, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, notRunning
-	}
-	probe.Close()
-	return newClient(options, address)
+	return err
 }
 
 func newClient(options Options, embedded string) (*stream.Client, error) {

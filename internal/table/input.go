@@ -79,6 +79,17 @@ func (in *Input) IsJSON() bool {
 	}
 }
 
+// FirstLine returns the first line that is not blank, without consuming it or waiting for more.
+func (in *Input) FirstLine() string {
+	for n, begun := 1, false; ; n++ {
+		start, err := in.text.Peek(n)
+		if err != nil || begun && (start[n-1] == '\n' || start[n-1] == '\r') {
+			return strings.TrimSpace(string(start))
+		}
+		begun = begun || start[n-1] > ' '
+	}
+}
+
 // Close releases the input and any table read from it.
 func (in *Input) Close() {
 	for _, closer := range in.closers {

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/weighvane/weighvane/internal/service"
+)
+
+const defaultBrokerListen = "127.0.0.1:9092"
+
+func newRunCommand() *cobra.Command {
+	var flags settingsFlags
+	var brokerListen string
+	command := &cobra.Command{
+		Use:   "run",
+		Short: "Run the service",
+		Long: `Run reads events from Kafka, learns from them, publishes predictions and scores, and serves the
+HTTP API, the metrics and the dashboard. Instances with the same settings share the partitions.
+
+Without kafka.brokers it starts an embedded broker, and without redis it keeps its state in a
+file; both are in --data-dir. On Ctrl-C or SIGTERM it commits what it has learned and exits.`,
+		Example: `  weighvane run
+  weighvane run --config weighvane.yaml
+  weighvane run --listen 127.0.0.1:8081 --broker-listen 127.0.0.1:9093 --data-dir other`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, _ []string) error {
+			options, err := flags.options(command)
+			if err != nil {
+				return err
+			}
+			if command.Flags().Changed("broker-listen") && !options.Settings.Kafka.Embedded() {
+				options.Logger.Warn("--broker-listen has no effect, because the settings name brokers")
+			}
+			ctx, stop := untilSignal(command)
+			defer stop()
+			instance, err := service.Open(options, brokerListen, buildVersion())
+			if err != nil {
+				return err
+			}
+			defer instance.Close()
+			return instance.Run(ctx)
+		},
+	}
+	flags.addConnection(command)
+	command.Flags().StringVar(&flags.overrides.Listen, "listen", "", "HTTP `address`, in place of http.listen (default 127.0.0.1:8080)")
+	command.Flags().StringVar(&brokerListen, "broker-listen", defaultBrokerListen, "loopback `address` of the embedded broker")
+	return command
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/feed"
+	"github.com/weighvane/weighvane/internal/intake"
+	"github.com/weighvane/weighvane/internal/replay"
+	"github.com/weighvane/weighvane/internal/service"
+	"github.com/weighvane/weighvane/internal/table"
+)
+
+func newSendCommand() *cobra.Command {
+	var flags settingsFlags
+	var options feed.Options
+	command := &cobra.Command{
+		Use:   "send FILE|-",
+		Short: "Write JSON Lines or a table into the events topic",
+		Long: `Send writes events into the events topic, each on its key's partition, and returns once
+Kafka has them all.
+
+The input is JSON Lines (a bare number is an outcome), or a CSV, TSV or xlsx table with an
+outcome column, a column for each expert, and optionally time, key and tau.`,
+		Example: `  seq 100 | weighvane send --key s17 -
+  weighvane send --model load forecasts.csv
+  weighvane send --quiet history.csv    # learn from the past without publishing`,
+		Args:              oneFile,
+		ValidArgsFunction: completeFiles("jsonl", "ndjson", "json", "csv", "tsv", "xlsx", "txt"),
+		RunE: func(command *cobra.Command, args []string) error {
+			return runSend(command, &flags, args[0], options)
+		},
+	}
+	flags.addConnection(command)
+	command.Flags().StringVar(&options.Model, "model", "", "the model's `name`, for events that give none")
+	command.Flags().StringVar(&options.Key, "key", "", "the `key`, for events that give none")
+	command.Flags().BoolVar(&options.Quiet, "quiet", false, "learn from the events without publishing anything")
+	command.Flags().StringVar(&options.Table.Outcome, "outcome", "", "the table's outcome `column` (default outcome)")
+	command.Flags().StringSliceVar(&options.Table.Ignore, "ignore", nil, "`columns` that are not experts")
+	addTableFlags(command, &options.Table.Options)
+	_ = command.RegisterFlagCompletionFunc("model", flags.completeModels)
+	return command
+}
+
+func runSend(command *cobra.Command, flags *settingsFlags, file string, options feed.Options) error {
+	input, err := table.Open(file, command.InOrStdin())
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	writer, err := flags.openWriter(command)
+	if err != nil {
+		return err
+	}
+	defer writer.Close()
+	options.Models = writer.Settings.Models
+	s := sender{writer: writer, source: input.Name, log: command.ErrOrStderr()}
+	err = feed.Read(input, options, func(lines []replay.Line) error { return s.send(command.Context(), lines) })
+	if err == nil || s.sent > 0 {
+		s.report()
+	}
+	if err == nil && s.oversized > 0 {
+		return fmt.Errorf("left out %s over the limit of %d bytes", counted(s.oversized, "event"), engine.MaxEventBytes)
+	}
+	return err
+}
+
+// maxWarnings is how many faulty lines are named.
+const maxWarnings = 5
+
+// sender writes events, and warns of those that the service will reject.
+type sender struct {
+	writer *service.Writer
+	source string
+	log    io.Writer
+
+	sent, faulty, oversized, lastLine int
+}
+
+func (s *sender) send(ctx context.Context, lines []replay.Line) error {
+	events := make([]intake.Event, 0, len(lines))
+	for _, line := range lines {
+		event := s.writer.Parse(line.Text)
+		if event.Fault != nil && s.faulty+s.oversized < maxWarnings {
+			fmt.Fprintf(s.log, "%s: line %d: %s: %s\n", s.source, line.Number, event.Fault.Reason, event.Fault.Detail)
+		}
+		if len(line.Text) > engine.MaxEventBytes {
+			s.oversized++ // it might not fit in a record
+			continue
+		}
+		if events = append(events, event); event.Fault != nil {
+			s.faulty++
+		}
+	}
+	if len(events) == 0 {
+		return nil
+	}
+	if err := s.writer.Write(ctx, events); err != nil {
+		return err
+	}
+	s.sent, s.lastLine = s.sent+len(events), lines[len(lines)-1].Number
+	return nil
+}
+
+func (s *sender) report() {
+	fmt.Fprintf(s.log, "Sent %s to %s", counted(s.sent, "event"), s.writer.Settings.Kafka.Topics.Events)
+	if s.sent > 0 {
+		fmt.Fprintf(s.log, ", the last from line %d", s.lastLine)
+	}
+	if s.faulty > 0 {
+		fmt.Fprintf(s.log, ". %d will be rejected: see `weighvane tail --topic rejected`", s.faulty)
+	}
+	fmt.Fprintln(s.log, ".")
+}
+
+func counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}

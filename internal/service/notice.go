@@ -1,0 +1,82 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/weighvane/weighvane/internal/config"
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/stream"
+)
+
+// ErrNotRunning means that the settings name no broker, and no service has started the embedded one.
+var ErrNotRunning = errors.New("no weighvane is running")
+
+// notice tells other commands where a service's embedded broker listens, and how to write to it.
+type notice struct {
+	Broker      string             `json:"broker"`
+	Topics      config.Topics      `json:"topics"`
+	Partitioner stream.Partitioner `json:"partitioner"`
+	Models      engine.Models      `json:"models"`
+}
+
+// post leaves a notice in the data directory until the connection closes.
+func (c *Connection) post(options Options, broker string) error {
+	settings, file := options.Settings, filepath.Join(options.DataDir, noticeFile)
+	text, err := json.Marshal(notice{broker, settings.Kafka.Topics, settings.Kafka.Partitioner, settings.Models})
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(file+".new", text, 0o600); err != nil {
+		return err
+	}
+	c.closers = append(c.closers, func() { _ = os.Remove(file) })
+	return os.Rename(file+".new", file)
+}
+
+func readNotice(ctx context.Context, dir string) (*notice, error) {
+	notRunning := fmt.Errorf("%w with the data directory %s: start `weighvane run`, give its --data-dir, "+
+		"or name a cluster with --brokers or --config", ErrNotRunning, dir)
+	text, err := os.ReadFile(filepath.Join(dir, noticeFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	found := &notice{}
+	if json.Unmarshal(text, found) != nil {
+		return nil, notRunning
+	}
+	// A killed service leaves its notice behind.
+	probe, err := (&net.Dialer{}).DialContext(ctx, "tcp", found.Broker)
+	if err != nil {
+		return nil, notRunning
+	}
+	return found, probe.Close()
+}
+
+// Dial returns a client of the configured brokers or, with none, of a running service's embedded broker.
+func Dial(ctx context.Context, options Options) (*stream.Client, error) {
+	client, _, err := Attach(ctx, options)
+	return client, err
+}
+
+// Attach is Dial, and also returns the settings to write and read with. With the embedded broker
+// their topics, partitioner and models are the running service's, so that no --config is needed.
+func Attach(ctx context.Context, options Options) (*stream.Client, *config.Settings, error) {
+	settings, broker := *options.Settings, ""
+	if settings.Kafka.Embedded() {
+		found, err := readNotice(ctx, options.DataDir)
+		if err != nil {
+			return nil, nil, err
+		}
+		broker = found.Broker
+		settings.Kafka.Topics, settings.Kafka.Partitioner, settings.Models = found.Topics, found.Partitioner, found.Models
+	}
+	client, err := newClient(options, broker)
+	return client, &settings, err
+}

@@ -1,0 +1,162 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/weighvane/weighvane/internal/inspect"
+	"github.com/weighvane/weighvane/internal/intake"
+	"github.com/weighvane/weighvane/internal/metrics"
+	"github.com/weighvane/weighvane/internal/runner"
+	"github.com/weighvane/weighvane/stream"
+)
+
+// The HTTP server's limits.
+const (
+	headerTimeout  = 5 * time.Second
+	readTimeout    = 30 * time.Second
+	writeTimeout   = time.Minute
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+	// drainTimeout is how long requests under way get at shutdown.
+	drainTimeout = 10 * time.Second
+)
+
+// Service is one instance.
+type Service struct {
+	Connection
+	Intake    *intake.Intake
+	Inspector *inspect.Inspector
+	Runner    *runner.Runner
+	// HTTPAddr and BrokerAddr are as bound. BrokerAddr is empty unless the broker is embedded.
+	HTTPAddr, BrokerAddr string
+
+	options  Options
+	listener net.Listener
+	server   *http.Server
+}
+
+// Open takes the data directory and the ports, and starts the embedded broker if there is to be
+// one. It waits for no other server.
+func Open(options Options, brokerListen, version string) (*Service, error) {
+	s := &Service{options: options}
+	if err := s.open(brokerListen, version); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Service) open(brokerListen, version string) (err error) {
+	if err := s.openStore(s.options); err != nil {
+		return err
+	}
+	if err := s.openKafka(brokerListen); err != nil {
+		return err
+	}
+	if s.listener, err = net.Listen("tcp", s.options.Settings.HTTP.Listen); err != nil {
+		return explainListen(fmt.Errorf("HTTP: %w", err), "give another address with --listen or http.listen")
+	}
+	s.closers = append(s.closers, func() { _ = s.listener.Close() })
+	s.HTTPAddr = s.listener.Addr().String()
+	return s.assemble(version)
+}
+
+func (s *Service) openKafka(brokerListen string) (err error) {
+	if s.options.Settings.Kafka.Embedded() {
+		s.BrokerAddr, err = s.startBroker(s.options, brokerListen)
+	} else if s.Client, err = newClient(s.options, ""); err == nil {
+		s.closers = append(s.closers, func() { _ = s.Client.Close() })
+	}
+	return err
+}
+
+func (s *Service) assemble(version string) (err error) {
+	settings, logger := s.options.Settings, s.options.Logger
+	kafka := &settings.Kafka
+	if s.Intake, err = newIntake(s.Client, settings); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.Intake.Close)
+	s.Inspector = inspect.New(s.Client, inspect.Config{
+		Store: s.Store, Events: kafka.Topics.Events, Partitioner: kafka.Partitioner, Models: settings.Models,
+	})
+	observer := metrics.New(metrics.Config{
+		Models: settings.Models, Store: s.Store, Keys: settings.Metrics.Keys, MaxExperts: settings.Metrics.MaxExperts, Version: version,
+	})
+	group := stream.Group{Name: kafka.Group, Topic: kafka.Topics.Events, SessionTimeout: time.Duration(kafka.SessionTimeout)}
+	s.Runner = runner.New(s.Client, runner.Config{
+		Store: s.Store, Group: group, Outputs: kafka.Topics.Outputs(), Partitioner: kafka.Partitioner,
+		Models: settings.Models, MemoryBytes: int64(settings.Memory), Logger: logger, Observer: observer,
+	})
+	handler := observer.Handler(s.Runner.Status)
+	s.server = &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeaderBytes,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+	}
+	return nil
+}
+
+// Run serves until ctx ends. It then finishes the requests under way, which need the runner, and
+// only then has the runner commit its last checkpoint. Call Close afterwards.
+func (s *Service) Run(ctx context.Context) error {
+	if s.BrokerAddr != "" {
+		// Nobody is told of the embedded broker before it has its topics.
+		if err := s.announceBroker(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+	}
+	s.options.Logger.Info("serving HTTP", "address", s.HTTPAddr, "dashboard", "http://"+s.HTTPAddr+"/")
+	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWorking()
+	worked, served := make(chan error, 1), make(chan error, 1)
+	go func() { worked <- s.work(working) }()
+	go func() { served <- s.server.Serve(s.listener) }()
+
+	var failure error
+	select {
+	case err := <-worked:
+		return errors.Join(err, s.server.Close())
+	case failure = <-served:
+	case <-ctx.Done():
+	}
+	s.options.Logger.Info("stopping")
+	draining, cancel := context.WithTimeout(working, drainTimeout)
+	defer cancel()
+	if s.server.Shutdown(draining) != nil {
+		_ = s.server.Close()
+	}
+	stopWorking()
+	return errors.Join(failure, <-worked)
+}
+
+func (s *Service) announceBroker(ctx context.Context) error {
+	if err := s.prepareTopics(ctx); err != nil {
+		return err
+	}
+	s.options.Logger.Info("serving the embedded broker", "address", s.BrokerAddr, "data_dir", s.options.DataDir)
+	return s.post(s.options, s.BrokerAddr)
+}
+
+func (s *Service) work(ctx context.Context) (err error) {
+	if s.BrokerAddr == "" {
+		err = s.prepareTopics(ctx)
+	}
+	if err == nil {
+		err = s.prepareStore(ctx)
+	}
+	select {
+	case <-ctx.Done():
+		return nil // stopped while waiting, with nothing to commit
+	default:
+	}
+	if err != nil {
+		return err
+	}
+	return s.Runner.Run(ctx)
+}
