@@ -34,20 +34,22 @@ const (
 // design and the proof of its bound.
 //
 // The regret against an expert is always the sum of three columns: the anchor's regret, auto's
-// excess loss over the anchor, and what the gate kept both from learning.
+// excess loss over the anchor, and what was not learned: glitches, and the rounds of absurd experts.
 type auto struct {
 	panel
-	gate     scaleGate
-	sideline sideline
-	anchor   anchor
-	shares   shareLearners
-	polys    [len(polyDecays)]polyLearner
-	blend    blend
+	gate   scaleGate
+	anchor anchor
+	lags   lagLearner
+	shares shareLearners
+	polys  [len(polyDecays)]polyLearner
+	blend  blend
 
 	// What weigh last worked out. It is current when it holds for all experts and the present state.
 	derived     []float64 // the scores of the members before firstShare, which are not stored
 	sums, parts [members]float64
 	current     bool
+
+	playing []bool // scratch for players
 }
 
 func newAuto(experts int, s *settings) (Rule, error) {
@@ -61,7 +63,7 @@ func newAuto(experts int, s *settings) (Rule, error) {
 
 // resize fits the scratch memory to the number of experts.
 func (a *auto) resize() {
-	a.derived, a.sideline.playing = make([]float64, firstShare*a.experts()), make([]bool, a.size)
+	a.derived, a.playing = make([]float64, firstShare*a.experts()), make([]bool, a.size)
 	a.current = false
 }
 
@@ -132,15 +134,13 @@ func (a *auto) Update(round *Round) {
 	signal, _ := a.signal(round)
 	least, greatest := lossRange(l.losses, l.playing)
 	low, high := lossRange(signal, l.playing)
-	l.least, l.size = least, max(greatest-least, high-low)
+	l.least, l.spread = least, greatest-least
 
 	var past float64
-	if l.belief, past = a.gate.judge(l.size); past < 1 {
+	if l.belief, past = a.gate.judge(max(math.Abs(least), l.spread, high-low), high-low > leastSize); past < 1 {
 		a.shrinkPast(past)
 	}
 	a.measure(&l, round.Awake)
-	anchorLoss := a.teachAnchor(&l)
-	a.markAbsurd(&l, round.Awake, anchorLoss)
 	if high-low > leastSize {
 		a.place(&l, signal, low, high, a.gradient && round.Gradient != nil)
 		a.blend.learn(&l, a.decay)
@@ -149,7 +149,12 @@ func (a *auto) Update(round *Round) {
 		}
 		a.teachShares(&l)
 	}
+	// These two come last, because the steps above read their scores as they were played.
+	a.teachAnchor(&l)
 	a.teachLags(&l)
+	if !a.gate.loneGlitch() {
+		a.markAbsurd(&l, round.Awake)
+	}
 }
 
 // measure counts the regret that will not be learned.
@@ -175,14 +180,13 @@ func (a *auto) shrinkPast(factor float64) {
 		measured[i] += float64((1 - factor) * (regrets[i] + excess[i]))
 	}
 	a.shrinkAnchor(factor)
-	vec.Scale(a.column(lagColumn), a.column(lagColumn), factor)
+	a.shrinkLags(factor)
 	for k := range a.polys {
 		shrinkPoly(a.column(polyRegretColumn+k), a.column(polyVarianceColumn+k), &a.polys[k].peak, factor)
 	}
 	for k := range shareRates {
 		a.shares.squares[k] *= factor * factor
 	}
-	a.sideline.usual *= factor
 	a.blend.faded *= factor
 	shrinkPoly(a.blend.regrets[:], a.blend.variances[:], &a.blend.peak, factor)
 }
@@ -198,8 +202,8 @@ func (a *auto) Join() {
 		cells[polyRegretColumn+k], cells[polyVarianceColumn+k] = a.polyNewcomer(k)
 	}
 	cells[lagColumn] = a.lagOfNewcomer()
-	potential := a.potential()
-	cells[anchorColumn], cells[excessColumn] = potential, -potential // they sum to its regret, 0
+	cells[anchorColumn] = a.anchorNewcomer()
+	cells[excessColumn] = -cells[anchorColumn] // they sum to its regret, 0
 	a.add(cells[1:]...)
 	a.resize()
 }
@@ -224,7 +228,7 @@ func (a *auto) numbers(list []*float64) []*float64 {
 		list = append(list, &a.shares.squares[k])
 	}
 	g := &a.gate
-	return append(list, &a.shares.rounds, &a.blend.peak, &a.blend.faded, &a.sideline.usual,
+	return append(list, &a.shares.rounds, &a.blend.peak, &a.blend.faded, &a.lags.floor, &a.lags.rounds,
 		&a.anchor.gap, &a.anchor.squares, &a.anchor.control,
 		&g.rounds, &g.ceiling, &g.loudRun, &g.heaviest, &g.quietRun, &g.quietPeak, &g.abandoned, &g.caution)
 }

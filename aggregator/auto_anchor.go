@@ -6,19 +6,15 @@ import (
 	"github.com/weighvane/weighvane/internal/vec"
 )
 
-// anchorBoldness is the anchor's rate times Δ. AdaHedge has ln d; more finds a clear leader sooner.
-var anchorBoldness = 12.0
-
-// takeoverWidth is how far the excess may pass its allowance, in units of the heaviest round,
-// before the anchor has all the weight.
-var takeoverWidth, allowance = 4.0, 1.0
+// anchorBoldness is the anchor's rate times Δ. AdaHedge has ln d, which is slow to choose among a few.
+const anchorBoldness = 6
 
 // anchor is the member that auto can prove things about, and the means of staying close to it.
 // Its regrets are in anchorColumn; auto's excess loss over it, in each expert's awake rounds, is
 // in excessColumn.
 type anchor struct {
 	gap     float64 // Δ, the sum of the mixability gaps
-	squares float64 // of the rounds' sizes; their root is the allowance for the excess
+	squares float64 // of the rounds' spreads; their root is the allowance for the excess
 	control float64 // the part of the mix that the anchor takes because the allowance is spent
 
 	top, sum float64 // from weighAnchor: Σ mass·exp(η·R) over the awake is sum·exp(η·top)
@@ -52,8 +48,7 @@ func (a *auto) fallBackOnAnchor() {
 	}
 }
 
-// teachAnchor returns the anchor's loss in the round.
-func (a *auto) teachAnchor(l *lesson) float64 {
+func (a *auto) teachAnchor(l *lesson) {
 	// Losses are taken from the least, so that equal ones cancel exactly.
 	d, least, belief, playing := len(l.losses), l.least, l.belief, l.playing
 	scores, mean := a.scores(anchorMember)[:d], 0.0
@@ -73,21 +68,37 @@ func (a *auto) teachAnchor(l *lesson) float64 {
 	before := *n
 	a.weighAnchor(playing)
 	n.gap += max(0, n.top-before.top+float64(n.temperature()*vec.Log(n.sum/before.sum)))
-	n.squares += float64(belief * l.size * belief * l.size)
+	n.squares += float64(belief * l.spread * belief * l.spread)
 	if a.decay < 1 {
 		a.shrinkAnchor(a.decay)
 	}
 	n.control = 0
-	if over := vec.Max(excess) - allowance*math.Sqrt(n.squares); over > 0 && a.gate.heaviest > 0 {
-		n.control = min(1, over/(takeoverWidth*a.gate.heaviest))
+	if allowance, spent := math.Sqrt(n.squares), vec.Max(excess); spent > allowance {
+		n.control = min(1, spent/allowance-1)
 	}
-	return least + mean
+}
+
+// anchorNewcomer returns the anchor's regret against an expert that is to have the mean score.
+// The newcomer's excess is its negative, so it must not be under 0, as it is once a clear leader
+// has left. Moving regret from every excess to the anchor changes neither a weight nor a sum.
+func (a *auto) anchorNewcomer() float64 {
+	potential := a.potential()
+	if potential >= 0 {
+		return potential
+	}
+	regrets, excess := a.column(anchorColumn), a.column(excessColumn)
+	for i := range regrets {
+		regrets[i] -= potential
+		excess[i] += potential
+	}
+	return 0
 }
 
 func (a *auto) shrinkAnchor(factor float64) {
 	for _, column := range [...]int{anchorColumn, excessColumn} {
 		vec.Scale(a.column(column), a.column(column), factor)
 	}
+	a.anchor.top *= factor
 	a.anchor.gap *= factor
 	a.anchor.squares *= factor * factor
 }

@@ -4,19 +4,20 @@ package aggregator
 // a normal number.
 const leastSize = 1e-140
 
-var (
-	headroom      = 10.0  // a round may be this many times the largest of late, and count in full
+const (
+	headroom      = 30    // a round may be this many times the largest of late, and count in full
 	ceilingDecay  = 0.999 // how "of late" fades, by round
-	ceilingRelief = 32.0  // what a round that is too loud multiplies the ceiling by
-	loudPatience  = 3.0   // loud rounds in a row that show a new scale
-	quietRatio    = 300.0 // a round is quiet when the heaviest learned is this many times larger
-	quietPatience = 32.0  // quiet rounds in a row that show a new scale
+	ceilingRelief = 4     // what a round that is too loud multiplies the ceiling by
+	loudPatience  = 3     // loud rounds in a row that show a new scale
+	quietRatio    = 3000  // a round is quiet when the heaviest learned is this many times larger
+	quietPatience = 32    // quiet rounds in a row that show a new scale
 	pastWeight    = 0.001 // what the heaviest round then counts for, beside the largest quiet one
 )
 
 // scaleGate tells a glitch from a change of scale. A round's size is how far apart the experts
-// were in it. One far louder than those before is hardly believed. But a first round cannot be
-// judged that way, nor can a scale that falls, so a run of far quieter rounds shrinks the past.
+// were in it, or the least loss if that is more. One far louder than those before is hardly
+// believed. But a first round cannot be judged that way, nor can a scale that falls, so a run of
+// far quieter rounds shrinks the past.
 type scaleGate struct {
 	rounds  float64
 	ceiling float64 // the largest size that is believed in full
@@ -30,14 +31,23 @@ type scaleGate struct {
 }
 
 // judge returns the factors by which to multiply the round's losses and all those before it.
-func (g *scaleGate) judge(size float64) (belief, past float64) {
+// A round that is not contested, as when one expert plays alone, says nothing of a fall in scale.
+func (g *scaleGate) judge(size float64, contested bool) (belief, past float64) {
 	if size <= leastSize {
+		g.loudRun = 0
 		return 1, 1
 	}
 	g.rounds++
 	belief = g.believe(size)
+	if !contested {
+		g.heaviest = max(g.heaviest, belief*size)
+		return belief, 1
+	}
 	return belief, g.review(belief*size, belief < 1)
 }
+
+// loneGlitch reports whether the last round was loud and the one before it was not.
+func (g *scaleGate) loneGlitch() bool { return g.loudRun == 1 }
 
 func (g *scaleGate) believe(size float64) float64 {
 	if g.ceiling == 0 || size <= g.ceiling || g.loudRun+1 >= loudPatience {
@@ -63,6 +73,7 @@ func (g *scaleGate) review(size float64, loud bool) float64 {
 		return 1
 	}
 	past := pastWeight * g.quietPeak / g.heaviest
+	g.ceiling = headroom * g.quietPeak
 	g.abandoned, g.heaviest, g.quietRun, g.quietPeak = g.heaviest, g.quietPeak, 0, 0
 	return past
 }

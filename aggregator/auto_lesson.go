@@ -11,7 +11,7 @@ type lesson struct {
 	playing    []bool // nil means all
 	losses     []float64
 	own, least float64 // auto's loss, and the least among those playing
-	size       float64 // how far apart the experts were
+	spread     float64 // how far the greatest is above that
 	belief     float64 // what the gate multiplies the round by
 
 	// A round gives the gradient only at auto's own weights, and a member that learned from that

@@ -1,29 +1,22 @@
 package aggregator
 
 import (
-	"math"
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/vec"
 )
 
-var (
-	absurdRatio = 300.0  // an expert is absurd when it trails the best by this many times the anchor's usual loss
-	firstDoubt  = 3000.0 // allows for the best expert's luck in the first round
-	usualDecay  = 0.999  // how the usual loss fades, by round
+const (
+	demotedShare = 1e-4 // the most fixed-share weight that a demoted expert keeps
+	absurdRatio  = 500  // an expert is absurd when it trails the round's best by this many usual losses
+	firstDoubt   = 1000 // widens that margin in the first few rounds, when the usual loss may be luck
 )
 
-// sideline keeps out the experts that were absurd when last awake; absurdColumn marks them. Any
-// weight at all on such an expert would swamp the mix, and its errors would set every rate.
-type sideline struct {
-	usual   float64 // the anchor's largest loss of late, in magnitude
-	playing []bool  // scratch
-}
-
 // players returns the experts that get weight: the awake, less the absurd if any other is left.
-// It is nil when that means all.
+// It is nil when that means all. Any weight at all on an absurd expert would swamp the mix, and
+// its errors would set every rate.
 func (a *auto) players(awake []bool) []bool {
-	absurd, playing := a.column(absurdColumn), a.sideline.playing
+	absurd, playing := a.column(absurdColumn), a.playing
 	if vec.Max(absurd) > 0 {
 		for i := range playing {
 			playing[i] = takesPart(awake, i) && absurd[i] == 0
@@ -39,26 +32,37 @@ func (a *auto) players(awake []bool) []bool {
 }
 
 // markAbsurd judges every awake expert by this round alone, so one sane forecast brings it back.
-func (a *auto) markAbsurd(l *lesson, awake []bool, anchorLoss float64) {
-	var usual float64
-	if a.gate.rounds > 1 {
-		a.sideline.usual = max(a.sideline.usual*usualDecay, l.belief*math.Abs(anchorLoss))
-		usual = a.sideline.usual
-	} else {
-		// The anchor has yet to choose, so its loss may be an absurd expert's doing.
-		usual = firstDoubt * math.Abs(l.least)
-	}
-	bar, absurd := l.least+float64(absurdRatio*usual), a.column(absurdColumn)
+func (a *auto) markAbsurd(l *lesson, awake []bool) {
+	penalty, squared := float64(absurdRatio*a.usualLoss()), max(1, a.gate.rounds*a.gate.rounds)
+	bar, absurd := l.least+float64(penalty*(1+firstDoubt/(squared*squared))), a.column(absurdColumn)
 	if vec.Max(l.losses) <= bar && vec.Max(absurd) == 0 {
 		return
 	}
 	for i, loss := range l.losses {
 		switch {
 		case !takesPart(awake, i):
-		case loss > bar && usual > 0:
+		case loss <= bar || penalty == 0:
+			absurd[i] = 0
+		case takesPart(l.playing, i):
 			absurd[i] = 1
 		default:
-			absurd[i] = 0
+			a.demote(i, penalty)
 		}
+	}
+}
+
+// demote turns the members against an expert that was absurd again while kept out. They learn
+// nothing of it there, and would otherwise give it its old weight after one lucky forecast.
+func (a *auto) demote(expert int, penalty float64) {
+	a.column(anchorColumn)[expert] -= penalty
+	a.column(measuredColumn)[expert] += penalty
+	a.column(lagColumn)[expert] += penalty
+	for k := range a.polys {
+		regrets := a.column(polyRegretColumn + k)
+		regrets[expert] = min(regrets[expert], 0)
+	}
+	for k := range shareRates {
+		scores := a.scores(firstShare + k)
+		scores[expert] = min(scores[expert], demotedShare)
 	}
 }
