@@ -15,7 +15,7 @@ import (
 )
 
 // heldOut is the first seed of the streams below. None from it on was used to choose auto's constants.
-const heldOut = 2400
+const heldOut = 240_000
 
 // calibratedShare runs fixed share on a grid of rates and shares, and follows the copy that has
 // lost least so far, as opera does.
@@ -53,22 +53,26 @@ func TestAutoAccuracy(t *testing.T) {
 	row := func(t *testing.T, name string, r ratios, limit float64) {
 		t.Logf("| %s | %d | %.3f | %.3f | %.0f%% |", name, len(r), r.mean(), r.worst(), 100*r.shareWithin(limit))
 	}
+	measure := func(t *testing.T, family streamFamily) (r ratios) {
+		for seed := range uint64(12) {
+			stream := family.table(heldOut + seed)
+			rivals := []aggregator.Name{aggregator.MLPol, aggregator.BOA, aggregator.MLProd}
+			r = append(r, againstBest(t, stream, rivals, calibratedShare(t, stream)))
+		}
+		row(t, family.name, r, 1.02)
+		return r
+	}
 	t.Run("families", func(t *testing.T) {
 		var all ratios
 		for _, family := range streamFamilies {
-			var r ratios
-			for seed := range uint64(12) {
-				stream := family.table(heldOut + seed)
-				rivals := []aggregator.Name{aggregator.MLPol, aggregator.BOA, aggregator.MLProd}
-				r = append(r, againstBest(t, stream, rivals, calibratedShare(t, stream)))
-			}
-			row(t, family.name, r, 1.02)
+			r := measure(t, family)
 			assert.Less(t, r.mean(), 1.02, family.name)
 			all = append(all, r...)
 		}
 		row(t, "all", all, 1.02)
 		assert.Less(t, all.mean(), 0.99)
 	})
+	t.Run("known weakness", func(t *testing.T) { assert.Less(t, measure(t, spikyFamily).mean(), 1.15) })
 	t.Run("short streams", func(t *testing.T) {
 		var r ratios
 		for seed := range uint64(600) {
@@ -195,7 +199,6 @@ func TestAutoGrowsWealthByRebalancing(t *testing.T) {
 		best += math.Log((1 + stock) / 2)
 	}
 	p.checkBounds()
-	t.Log(growth, best)
 	assert.Greater(t, growth, 0.9*best)
 }
 

@@ -103,6 +103,8 @@ var streamFamilies = []streamFamily{
 	{"heteroscedastic", func(w *streamWorld, round int) {
 		w.volatility = math.Pow(w.volatility, 0.97) * math.Exp(0.2*w.NormFloat64())
 	}},
+	{"growing scale", func(w *streamWorld, _ int) { w.volatility *= 1.01 }},
+	{"shrinking scale", func(w *streamWorld, _ int) { w.volatility /= 1.005 }},
 	{"many bad experts", atStart(func(w *streamWorld) {
 		for i := 1 + len(w.spread)/8; i < len(w.spread); i++ {
 			w.spread[i], w.bias[i] = w.between(3, 30), 5*w.NormFloat64()
@@ -147,6 +149,13 @@ var shortFamily = streamFamily{"short, one far ahead", atStart(func(w *streamWor
 	w.memory, w.ownMemory = w.memory/2, w.ownMemory/2
 	w.shared, w.bias[0], w.spread[0] = w.between(0.01, 0.3), 0, w.between(0.03, 0.3)
 })}
+
+// spikyFamily's first expert is the best by far, but for one round in 50 that makes it the worst overall.
+var spikyFamily = streamFamily{"a leader with rare, large errors", func(w *streamWorld, _ int) {
+	if w.spread[0] = 0.3; w.IntN(50) == 0 {
+		w.spread[0] = 30
+	}
+}}
 
 func (f streamFamily) table(seed uint64) streamTable {
 	w := &streamWorld{Rand: rand.New(rand.NewPCG(seed, uint64(len(f.name))<<8|uint64(f.name[1]))), volatility: 1}

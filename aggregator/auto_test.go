@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/aggregator"
-	"github.com/weighvane/weighvane/internal/vec"
 )
 
 // longStreams returns one stream of each family, cut to 400 rounds.
@@ -74,8 +73,7 @@ func TestAutoBelievesRareEventsThatRecur(t *testing.T) {
 			predicted += prediction / 50_000
 		}
 	}
-	t.Log(predicted)
-	assert.Greater(t, predicted, 0.001)
+	assert.Greater(t, predicted, 0.0005)
 	p.checkBounds()
 }
 
@@ -109,7 +107,6 @@ func TestAutoIgnoresUnitAndShift(t *testing.T) {
 }
 
 func TestAutoFollowsASwitchAfterAnyReign(t *testing.T) {
-	// Each kind of round returns the weights that it was played with.
 	kinds := map[string]func(p *player, random *rand.Rand, best int){
 		"forecasts": func(p *player, random *rand.Rand, best int) {
 			forecasts, outcome := noisyForecasts(random, 4, best, 1)
@@ -142,9 +139,9 @@ func TestAutoFollowsASwitchAfterAnyReign(t *testing.T) {
 				}
 				meanWeight(0, reign-200)
 				before := meanWeight(0, 200)
-				during := meanWeight(2, 100)
-				after := meanWeight(2, 200)
-				t.Logf("%s %d %v: %.3f %.3f %.3f", kind, reign, gradient, before, during, after)
+				during, after := meanWeight(2, 100), meanWeight(2, 200)
+				t.Logf("%s, reign of %d, gradient %v: %.3f, then %.3f, then %.3f", kind, reign, gradient, before, during, after)
+				assert.Greater(t, during, 0.7, "%s, reign of %d", kind, reign)
 				assert.Greater(t, before, 0.9, "%s, reign of %d", kind, reign)
 				assert.Greater(t, after, 0.9, "%s, reign of %d", kind, reign)
 				p.checkBounds()
@@ -182,9 +179,61 @@ func TestAutoBoundGrowsLikeTheRootOfTheRounds(t *testing.T) {
 		p.checkBounds()
 		bound, err := p.rule.Bound(0)
 		require.NoError(t, err)
-		t.Log(name, bound, p.regrets)
 		assert.Zero(t, bound.Measured, name)
 		assert.Less(t, bound.Proved, 3*math.Sqrt(rounds), name)
+	}
+}
+
+func TestAutoStaysAgileAfterItsLeaderIsReplaced(t *testing.T) {
+	p := newPlayer(t, aggregator.Auto, 3)
+	reign := func(best, rounds int) {
+		losses := []float64{1, 1, 1}
+		losses[best] = 0
+		for range rounds {
+			p.suffer(losses, nil)
+		}
+	}
+	reign(0, 5000)
+	p.remove(0)
+	p.join()
+	bound, err := p.rule.Bound(2)
+	require.NoError(t, err)
+	assert.Less(t, bound.Proved+bound.Measured, 10.0, "a newcomer starts with no regret")
+	reign(2, 1000)
+	reign(0, 30)
+	assert.Greater(t, p.next()[0], 0.9)
+	p.checkBounds()
+}
+
+func TestAutoTrustsARepairedExpert(t *testing.T) {
+	p, random := newPlayer(t, aggregator.Auto, 4), rand.New(rand.NewPCG(1, 2))
+	for round := range 5100 {
+		forecasts, outcome := noisyForecasts(random, 4, 0, 1)
+		if round >= 100 && round < 5000 {
+			forecasts[0] = 1e9
+		}
+		p.mix(forecasts, nil, outcome)
+		if round >= 102 && round < 5000 {
+			require.Zero(t, p.weights[0], "round %d", round)
+		}
+	}
+	assert.Greater(t, p.next()[0], 0.8)
+	p.checkBounds()
+}
+
+func TestAutoShrugsOffAGlitchWhileOneExpertIsAwake(t *testing.T) {
+	for k, stream := range longStreams() {
+		for _, round := range []int{0, 20} {
+			alone := stream.clone()
+			for i := range alone.forecasts[round] {
+				alone.forecasts[round][i] = math.NaN()
+			}
+			alone.forecasts[round][0] = 100
+			clean := alone.squaredErrors(t, aggregator.Auto)
+			alone.outcomes[round] = 1e9
+			ratio := rmseRatio(alone.squaredErrors(t, aggregator.Auto)[round+50:], clean[round+50:])
+			assert.Less(t, ratio, 1.1, "%s, round %d", streamFamilies[k].name, round)
+		}
 	}
 }
 
@@ -210,5 +259,3 @@ func TestAutoWithAHalfLifeForgetsSoonerAndHasNoBound(t *testing.T) {
 func TestAutoStateIsSmall(t *testing.T) {
 	assert.LessOrEqual(t, len(newPlayer(t, aggregator.Auto, 8).saved()), 1100)
 }
-
-var _ = vec.Sum

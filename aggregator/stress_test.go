@@ -13,7 +13,7 @@ import (
 
 // Settings at their limits, units that jump by a hundred orders of magnitude, and a changing panel, all at once.
 func TestRulesSurviveWildSettingsAndRounds(t *testing.T) {
-	for _, name := range append(selfTuning[:len(selfTuning):len(selfTuning)], aggregator.Hedge, aggregator.Halving) {
+	for _, name := range append(selfTuning[:len(selfTuning):len(selfTuning)], aggregator.Auto, aggregator.Hedge, aggregator.Halving) {
 		for seed := range uint64(60) {
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) { playWildly(t, name, rand.New(rand.NewPCG(seed, 1))) })
 		}
@@ -33,7 +33,7 @@ func playWildly(t *testing.T, name aggregator.Name, random *rand.Rand) {
 		}
 	}
 	p, unit := newPlayer(t, name, 3, options...), power(-160, 48)
-	p.gradient = name.Gradient()
+	p.gradient = name.Gradient() && name != aggregator.Auto // auto bounds the true regret only
 	p.volume = 1e-148 + 1/eta // a bound has terms in 1/η, and is rounded at their size
 	for range 60 {
 		switch draw := random.IntN(15); {
