@@ -67,6 +67,8 @@ func (k *keyState) checkControl(event *Event) *Fault {
 		return Faultf(InvalidField, "key: watch needs one key that has had an event")
 	case !op.NeedsExpert():
 		return nil
+	case event.All && op == Add && len(m.Controls) >= maxControls:
+		return Faultf(TooMany, "expert: at most %d can be added or retired for all keys", maxControls)
 	case name == "":
 		return Faultf(InvalidField, "expert: %s needs the name of one", op)
 	}

@@ -31,6 +31,11 @@ func (e *Engine) bandit(m *model, key []byte, event *Event) *Fault {
 		return nil
 	case event.Type == PredictEvent || !decided && len(event.Choice) > 0:
 		// An outcome that says what was chosen is a logged decision together with its reward.
+		if event.Type == OutcomeEvent && r != nil {
+			if _, fault := e.rewardable(r); fault != nil {
+				return fault
+			}
+		}
 		r, fault := e.allocate(e.key(m, key), key, r, event)
 		if fault != nil || event.Type == PredictEvent {
 			return fault
@@ -61,7 +66,8 @@ func (e *Engine) allocate(k *keyState, key []byte, r *round, event *Event) (*rou
 		r = e.automaticRound(k, key)
 	}
 	id := []byte(r.id)
-	p.horizon, p.controls, p.quiet, p.baseline = 0, m.ControlCount, event.Quiet, l.arms.Baseline()
+	p.horizon, p.version, p.shadows = 0, 0, 0
+	p.controls, p.quiet, p.baseline = m.ControlCount, event.Quiet, l.arms.Baseline()
 
 	var a *assignment
 	pin := k.pinnedPlace(&p.panel)

@@ -17,7 +17,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	spelled := string(text)
 	var days time.Duration
 	var err error
-	if count, rest, found := strings.Cut(spelled, "d"); found {
+	if count, rest, found := strings.Cut(spelled, "d"); found && !strings.ContainsAny(count, "hms") {
 		// Reading days as hours leaves the number's syntax to the standard library.
 		days, err = time.ParseDuration(count + "h")
 		spelled = rest

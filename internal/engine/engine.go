@@ -40,7 +40,7 @@ type scratch struct {
 	advice         []Named
 	numbers        []float64
 	places         []int
-	seen           []bool
+	attendance     []attendance
 	play           play
 	// restated and aligned are a round's panel as its loss, and then the present roster, sees it.
 	restated, aligned             panel
@@ -101,7 +101,7 @@ func (e *Engine) dispatch(event *Event) (*model, *Fault) {
 		return m, event.Fault
 	}
 	if m == nil {
-		return nil, Faultf(UnknownModel, "model: %q is not one of %s", event.Model, e.modelNames())
+		return nil, Faultf(UnknownModel, "model: %q is not one of %s", clip(event.Model), e.modelNames())
 	}
 	key := m.keyOf(event)
 	if fault := e.checkAddress(m, event, key); fault != nil {

@@ -36,6 +36,9 @@ func (e *Engine) ensemble(m *model, key []byte, event *Event) *Fault {
 // the advice that the round, if any, holds.
 func (e *Engine) playRound(k *keyState, r *round, event *Event, outcome *Datum) (*learner, *Fault) {
 	m := k.model
+	if r != nil && len(r.plays) == maxHorizons {
+		return nil, Faultf(TooMany, "horizon: a round can have at most %d horizons", maxHorizons)
+	}
 	a := advice{list: event.Advice, held: len(event.Advice)}
 	var failures uint64
 	if len(m.builtins) > 0 || r != nil && len(r.held) > 0 {
@@ -83,8 +86,12 @@ func (e *Engine) answer(k *keyState, id []byte) {
 // wholeRound predicts and settles an event that has no id, and so leaves nothing to remember.
 func (e *Engine) wholeRound(k *keyState, event *Event) *Fault {
 	m := k.model
+	if len(event.Advice) == 0 && len(m.builtins) == 0 {
+		return Faultf(NoAdvice, "advice: an outcome for model %s needs either advice or the id of its round; "+
+			"for outcomes alone, use a model of kind series", m.name)
+	}
 	_, fault := e.playRound(k, nil, event, &event.Value)
-	if fault != nil && fault.Reason == NoAdvice && len(m.builtins) > 0 && len(event.Advice) == 0 {
+	if fault != nil && fault.Reason == NoAdvice && len(event.Advice) == 0 {
 		// The built-in experts need these first outcomes to wake.
 		e.use(k)
 		outcome := m.clampOutcome(event.Value, m.form)
@@ -139,22 +146,39 @@ func (e *Engine) holdAdvice(k *keyState, r *round, event *Event) *Fault {
 		return fault
 	}
 
-	r.hold(event)
+	if fault := r.hold(event); fault != nil {
+		return fault
+	}
 	if e.touch(r); r.timer == noTimer {
 		e.openWindow(r)
 	}
 	return nil
 }
 
-// hold keeps an event's advice, in place of any earlier from the same experts.
-func (r *round) hold(event *Event) {
-	held := make([]heldAdvice, 0, len(event.Advice)+len(r.held))
+// hold keeps an event's advice, in place of any earlier from the same experts. A null replaces
+// nothing, since jobs that share a table's columns send one for each other's.
+func (r *round) hold(event *Event) *Fault {
+	held := make([]heldAdvice, 0, len(event.Advice))
 	for _, said := range event.Advice {
 		held = append(held, heldAdvice{event.Horizon, Named{bytes.Clone(said.Name), said.clone()}})
 	}
-	held = append(held, r.held...)
-	slices.SortStableFunc(held, compareHeld)
-	r.held = slices.CompactFunc(held, func(a, b heldAdvice) bool { return compareHeld(a, b) == 0 })
+	slices.SortFunc(held, compareHeld)
+	for i := 1; i < len(held); i++ {
+		if compareHeld(held[i-1], held[i]) == 0 {
+			return Faultf(InvalidField, "advice.%s: given twice", held[i].Name)
+		}
+	}
+	r.held = slices.Grow(r.held, len(held))
+	earlier := r.held
+	for _, h := range held {
+		if i, found := slices.BinarySearchFunc(earlier, h, compareHeld); !found {
+			r.held = append(r.held, h)
+		} else if h.Shape != Absent {
+			earlier[i] = h
+		}
+	}
+	slices.SortFunc(r.held, compareHeld)
+	return nil
 }
 
 func (e *Engine) predict(k *keyState, key []byte, r *round, event *Event) *Fault {

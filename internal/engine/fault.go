@@ -1,6 +1,9 @@
 package engine
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Reason is the stable name of why an event was rejected or a round expired.
 type Reason string
@@ -49,5 +52,15 @@ type Fault struct {
 
 // Faultf makes a Fault with a formatted detail.
 func Faultf(reason Reason, format string, args ...any) *Fault {
-	return &Fault{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+	return &Fault{Reason: reason, Detail: shorten(fmt.Sprintf(format, args...), maxDetailBytes)}
+}
+
+// clip shortens a user's text for a message.
+func clip(text []byte) string { return shorten(string(text), MaxNameBytes) }
+
+func shorten(text string, limit int) string {
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return text
 }

@@ -57,7 +57,7 @@ func (k *keyState) decode(r *codec.Reader) {
 func (l *learner) encode(w *codec.Writer) {
 	w.Len(l.horizon)
 	w.Text(l.roster.stored)
-	for _, count := range [...]uint64{l.version, l.rounds, l.open, l.expired, l.skipped} {
+	for _, count := range [...]uint64{l.awaited, l.version, l.rounds, l.open, l.expired, l.skipped} {
 		w.Uint(count)
 	}
 	w.Float(l.overall.Learner)
@@ -90,7 +90,8 @@ func (l *learner) encode(w *codec.Writer) {
 
 func (l *learner) decode(r *codec.Reader, m *model) {
 	l.horizon, l.roster = r.Index(MaxHorizon+1), m.rosters.decode(r)
-	l.version, l.rounds, l.open, l.expired, l.skipped = r.Uint(), r.Uint(), r.Uint(), r.Uint(), r.Uint()
+	l.awaited, l.version = r.Uint(), r.Uint()
+	l.rounds, l.open, l.expired, l.skipped = r.Uint(), r.Uint(), r.Uint(), r.Uint()
 	l.overall = Comparison{r.Float(), r.Float()}
 	if r.Bool() {
 		l.recent = &recentRounds{}

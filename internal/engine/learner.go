@@ -24,6 +24,8 @@ type learner struct {
 	// halved marks rules that learn half of the Brier loss, which reaches 2 over classes.
 	halved bool
 
+	// awaited is the number of the automatic round that the next loss vector answers, or 0.
+	awaited uint64
 	// version changes whenever the weights may have.
 	version                        uint64
 	rounds, open, expired, skipped uint64
@@ -107,6 +109,7 @@ func (l *learner) leave(m *model, name string) {
 	}
 	if len(l.roster.names) == 1 || l.arms == nil && !m.rules[0].elastic {
 		l.roster, l.rules, l.arms, l.shadows, l.tallies, l.drift = emptyRoster, nil, nil, nil, nil, nil
+		l.halved = false
 		l.version++
 		return
 	}

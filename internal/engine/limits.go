@@ -23,6 +23,8 @@ const (
 	maxShadows      = 16
 	maxEarlyRewards = 100
 	maxRetired      = 10_000
+	maxControls     = 2 * maxRetired
+	maxDetailBytes  = 8 << 10
 	maxHistory      = 10_000
 
 	defaultMaxRounds = 10_000_000

@@ -11,10 +11,13 @@ func (e *Engine) losses(m *model, key []byte, event *Event) *Fault {
 		return Faultf(Unsupported, "losses: model %s needs forecasts, because of its rule or its quantiles", m.name)
 	}
 	k, p := e.key(m, key), &e.play
-	if fault := e.checkUnlearned(k, key, event.ID); fault != nil {
+	var awaited uint64
+	if l := k.learner(event.Horizon); l != nil {
+		awaited = l.awaited
+	}
+	if fault := e.checkUnlearned(k, key, event.ID, awaited); fault != nil {
 		return fault
 	}
-	first := k.learner(event.Horizon) == nil
 	l, fault := e.seat(&p.panel, k, event.Horizon, &advice{list: event.Losses, held: len(event.Losses), losses: true}, &Datum{})
 	if fault != nil {
 		return fault
@@ -22,10 +25,10 @@ func (e *Engine) losses(m *model, key []byte, event *Event) *Fault {
 	e.decide(p, k, l)
 	id := event.ID
 	switch {
-	case first && len(id) == 0:
+	case awaited == 0 && len(id) == 0:
 		id = e.nextID(k)
 	case len(id) == 0:
-		id = e.automaticID(k.lastID)
+		id = e.automaticID(awaited)
 	}
 	e.settle(k, p, id, &Datum{}, event.Quiet)
 	e.rememberID(k, key, event.ID)
@@ -37,6 +40,7 @@ func (e *Engine) losses(m *model, key []byte, event *Event) *Fault {
 	}
 	e.decide(p, k, l)
 	id = e.nextID(k)
+	l.awaited = k.lastID
 	if e.draw(p, k, id); !event.Quiet {
 		e.announce(k, p, id)
 	}

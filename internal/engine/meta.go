@@ -96,8 +96,8 @@ func (s *meta) adopt(models []*model) error {
 			state = &modelState{}
 			s.Models[m.name] = state
 		}
-		if state.Keys > 0 || state.Queues[openQueue].Live > 0 {
-			if changes := conflicts(state.Settings, m.settings); changes != nil {
+		if state.Keys > 0 || slices.ContainsFunc(state.Queues[:], func(q queue) bool { return q.Live > 0 }) {
+			if changes := conflicts(state.Settings, m); changes != nil {
 				return &ConflictError{Model: m.name, Changes: changes}
 			}
 		}

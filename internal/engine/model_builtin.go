@@ -72,6 +72,9 @@ func (m *model) compileBuiltins() *SettingError {
 		for _, standard := range experts.Standard() {
 			m.builtins = append(m.builtins, builtin{name: []byte(standard.Name)})
 		}
+		if f := checkPanelSize(len(m.builtins), len(m.heads)); f != nil {
+			return settingf("quantiles", "%s", f.Detail)
+		}
 	}
 	names := slices.Sorted(maps.Keys(m.settings.Experts))
 	if f := checkRosterSize(names, len(m.heads)); f != nil {

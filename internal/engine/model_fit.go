@@ -21,10 +21,14 @@ func (e *ConflictError) Error() string {
 	return fmt.Sprintf("the settings of model %s no longer fit what it has learned: %s", e.Model, strings.Join(e.Changes, "; "))
 }
 
-// conflicts lists the changes from stored to current that would give stored state another meaning.
-func conflicts(stored, current Model) []string {
-	was, now := stored.meaning(), current.meaning()
+// conflicts lists the changes from stored to the present settings that would give stored state another meaning.
+func conflicts(stored Model, m *model) []string {
+	was, now := stored.meaning(), m.settings.meaning()
 	var changes []string
+	before, after := slices.Sorted(maps.Keys(stored.Experts)), slices.Sorted(maps.Keys(m.settings.Experts))
+	if m.settings.Kind == Series && !m.rules[0].elastic && !slices.Equal(before, after) {
+		changes = append(changes, fmt.Sprintf("experts were %v, are now %v, and cannot come or go under rule %s", before, after, m.rules[0].name))
+	}
 	for _, name := range slices.Sorted(maps.Keys(was)) {
 		if value, both := now[name]; both && !bytes.Equal(was[name], value) {
 			changes = append(changes, fmt.Sprintf("%s was %s, is now %s", name, was[name], value))

@@ -81,7 +81,11 @@ func (m *model) compileRule(l Learning) (*ruleSpec, *SettingError) {
 	}
 	// A trial rule shows whether the options fit together.
 	names := slices.Sorted(maps.Keys(m.settings.Prior))
-	rule, err := spec.newRule(0, cmp.Or(len(l.Q), max(len(names), 2)), nil)
+	experts := cmp.Or(len(l.Q), max(len(names), 2))
+	if m.settings.Kind == Series {
+		experts = len(m.builtins)
+	}
+	rule, err := spec.newRule(0, experts, nil)
 	if err == nil && len(names) > 0 && l.Q == nil {
 		_, err = spec.newRule(0, len(names), m.priorFor(names))
 	}

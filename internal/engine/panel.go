@@ -44,7 +44,7 @@ func (p *panel) countSleepers() { p.sleepers = slices.Contains(p.awake, false) }
 // advice is the forecasts, or losses, offered for one round.
 type advice struct {
 	list []Named
-	// Those from list[held] on came in earlier events, and yield to any before them of the same name.
+	// Those from list[held] on came in earlier events, and yield to an earlier forecast of the same name.
 	held   int
 	losses bool
 }
@@ -78,14 +78,6 @@ func (m *model) shape(a *advice, k *keyState) (shared form, width int, fault *Fa
 		shared, width = f, n
 	}
 	return shared, width, nil
-}
-
-// clip shortens a user's text for a message.
-func clip(text []byte) string {
-	if len(text) > MaxNameBytes {
-		return string(text[:MaxNameBytes]) + "…"
-	}
-	return string(text)
 }
 
 // seat checks advice and, only if it is acceptable, lets new names join and fills in the panel.
@@ -181,29 +173,36 @@ func (e *Engine) findPlaces(k *keyState, r *roster, a *advice) (unknown []string
 	return unknown
 }
 
+// attendance is what a round's advice has said of one expert so far.
+type attendance uint8
+
+const (
+	unmentioned attendance = iota
+	asleep
+	present
+)
+
 // checkAttendance refuses a name given twice, and sleepers under a rule that cannot have any.
 // It takes the place from advice that has been overridden.
 func (e *Engine) checkAttendance(m *model, r *roster, a *advice) *Fault {
-	e.seen = sized(e.seen, len(r.names))
-	clear(e.seen)
+	e.attendance = sized(e.attendance, len(r.names))
+	clear(e.attendance)
 	awake := 0
 	for i, place := range e.places {
 		switch {
 		case place < 0:
-		case !e.seen[place]:
-			if e.seen[place] = true; a.list[i].Shape != Absent {
-				awake++
-			}
-		case i >= a.held:
-			e.places[i] = -1
-		default:
+		case i < a.held && e.attendance[place] != unmentioned:
 			return Faultf(InvalidField, "%s.%s: given twice, or the name of a built-in expert", a.field(), r.names[place])
+		case e.attendance[place] == present:
+			e.places[i] = -1
+		case a.list[i].Shape == Absent:
+			e.attendance[place] = asleep
+		default:
+			e.attendance[place] = present
+			awake++
 		}
 	}
-	switch {
-	case awake == 0:
-		return Faultf(NoAdvice, "%s: no expert is awake in this round", a.field())
-	case awake < len(r.names) && !m.rules[0].elastic && m.settings.Kind != Series:
+	if awake < len(r.names) && !m.rules[0].elastic && m.settings.Kind != Series {
 		return Faultf(Unsupported, "%s: rule %s needs all %d experts in every round, and %d are missing",
 			a.field(), m.rules[0].name, len(r.names), len(r.names)-awake)
 	}

@@ -42,6 +42,7 @@ func (p *play) weightsOf(m *model, rule int) []float64 {
 func (e *Engine) decide(p *play, k *keyState, l *learner) {
 	m, n := k.model, len(p.awake)
 	p.horizon, p.choice, p.version, p.controls, p.shadows = l.horizon, -1, l.version, m.ControlCount, m.shadowsPrint
+	p.external = false
 	p.weights = sized(p.weights, len(m.rules)*len(m.heads)*n)
 	pin := k.pinnedPlace(&p.panel)
 	if p.pinned = pin >= 0; p.pinned {

@@ -53,9 +53,9 @@ func (e *Engine) loadWithTimers() {
 // pagesAhead is how many pages of timers are read at a time.
 const pagesAhead = 32
 
-// prefetchPages loads a run of a queue's pages, if the first is not in memory.
-func (e *Engine) prefetchPages(m *model, id queueID, first uint64) {
-	if e.options.Source == nil || e.entries[string(e.pageName(m, id, first))] != nil {
+// prefetchPages loads a run of a queue's pages, if the needed one among them is not in memory.
+func (e *Engine) prefetchPages(m *model, id queueID, needed, first uint64) {
+	if e.options.Source == nil || e.entries[string(e.pageName(m, id, needed))] != nil {
 		return
 	}
 	for n := first; n < first+pagesAhead && n <= m.Queues[id].Last.page(); n++ {

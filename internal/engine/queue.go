@@ -48,6 +48,8 @@ type queue struct {
 	Last  timerID `json:"last"`
 	Dated timerID `json:"dated"`
 	Live  uint64  `json:"live"`
+	// LastPage is the newest page with a running timer. It needs Live above 0.
+	LastPage uint64 `json:"last_page"`
 }
 
 func (q queue) damaged() bool {
@@ -60,13 +62,20 @@ type timer struct {
 	name    string
 }
 
+// page holds a run of timers, and exists while one of them runs. Pages are linked, so that the
+// end of a long wait costs nothing for the millions of timers that were stopped meanwhile.
 type page struct {
 	header
+	// previous means nothing in a queue's first page, nor next in its last.
+	previous, next uint64
+
 	timers [pageSize]timer
 	live   int
 }
 
 func (p *page) encode(w *codec.Writer) {
+	w.Uint(p.previous)
+	w.Uint(p.next)
 	for _, t := range p.timers {
 		if w.Text(t.name); t.name != "" {
 			w.Int(t.started)
@@ -75,6 +84,7 @@ func (p *page) encode(w *codec.Writer) {
 }
 
 func (p *page) decode(r *codec.Reader) {
+	p.previous, p.next = r.Uint(), r.Uint()
 	for i := range p.timers {
 		if name := r.Text(); name != "" {
 			p.timers[i] = timer{r.Int(), name}
@@ -87,25 +97,38 @@ func (e *Engine) page(m *model, id queueID, n uint64) *page {
 	return e.get(e.pageName(m, id, n)).(*page)
 }
 
+// changePage returns a page that must exist, marked as changed.
+func (e *Engine) changePage(m *model, id queueID, n uint64) *page {
+	p := e.page(m, id, n)
+	if !p.exists {
+		e.fail(p.name)
+	}
+	e.touch(p)
+	return p
+}
+
 func (e *Engine) startTimer(m *model, id queueID, name string) timerID {
 	q := &m.Queues[id]
-	q.Last++
 	started := int64(undated)
-	if e.meta.Running {
-		started, q.Dated = e.meta.Clock, q.Last
+	// A model that was out of the settings may have missed the tick that its timers wait for.
+	if e.meta.Running && (q.Dated == q.Last || q.Live == 0) {
+		started, q.Dated = e.meta.Clock, q.Last+1
+	}
+	q.Last++
+	n := q.Last.page()
+	if q.Live == 0 || n != q.LastPage {
+		fresh := e.getNew(e.pageName(m, id, n)).(*page)
+		if e.touch(fresh); q.Live > 0 {
+			fresh.previous, e.changePage(m, id, q.LastPage).next = q.LastPage, n
+		}
+		q.LastPage = n
 	}
 	if q.Live++; q.Live == 1 {
 		q.First, q.FirstStarted = q.Last, started
 	}
-	var p *page
-	if q.Last.slot() == 0 {
-		p = e.getNew(e.pageName(m, id, q.Last.page())).(*page)
-	} else {
-		p = e.page(m, id, q.Last.page())
-	}
+	p := e.changePage(m, id, n)
 	p.timers[q.Last.slot()] = timer{started, name}
 	p.live++
-	e.touch(p)
 	return q.Last
 }
 
@@ -113,32 +136,40 @@ func (e *Engine) stopTimer(m *model, id queueID, t timerID) {
 	if t == noTimer {
 		return
 	}
-	q, p := &m.Queues[id], e.page(m, id, t.page())
+	q, p := &m.Queues[id], e.changePage(m, id, t.page())
 	if p.timers[t.slot()].name == "" || q.Live == 0 {
 		e.fail(p.name)
 		return
 	}
+	wasFirst := t == q.First
 	p.timers[t.slot()] = timer{}
 	if p.live--; p.live == 0 {
+		switch {
+		case t.page() == q.LastPage:
+			q.LastPage = p.previous
+		case wasFirst:
+			q.First = timerID(p.next * pageSize)
+		default:
+			e.changePage(m, id, p.previous).next = p.next
+			e.changePage(m, id, p.next).previous = p.previous
+		}
+		p.previous, p.next = 0, 0
 		e.remove(p)
-	} else {
-		e.touch(p)
 	}
-	if q.Live--; q.Live > 0 && t == q.First {
+	if q.Live--; q.Live > 0 && wasFirst {
 		e.findFirst(m, id)
 	}
 }
 
+// findFirst moves First on to the next running timer of its page.
 func (e *Engine) findFirst(m *model, id queueID) {
 	q := &m.Queues[id]
-	for q.First <= q.Last && e.err == nil {
-		n := q.First.page()
-		e.prefetchPages(m, id, n)
-		for p := e.page(m, id, n); q.First.page() == n; q.First++ {
-			if t := p.timers[q.First.slot()]; t.name != "" {
-				q.FirstStarted = t.started
-				return
-			}
+	n := q.First.page()
+	e.prefetchPages(m, id, n, n)
+	for p := e.page(m, id, n); q.First.page() == n; q.First++ {
+		if t := p.timers[q.First.slot()]; t.name != "" {
+			q.FirstStarted = t.started
+			return
 		}
 	}
 	e.fail(metaName)
@@ -148,7 +179,7 @@ func (e *Engine) findFirst(m *model, id queueID) {
 // after an error.
 func (e *Engine) firstTimed(m *model, id queueID) entry {
 	first := m.Queues[id].First
-	e.prefetchPages(m, id, first.page())
+	e.prefetchPages(m, id, first.page(), first.page())
 	p := e.page(m, id, first.page())
 	name := p.timers[first.slot()].name
 	if !id.times(m, name) {
@@ -168,15 +199,22 @@ func (e *Engine) firstTimed(m *model, id queueID) entry {
 // dateTimers starts, at the clock's time, the timers made while it waited.
 func (e *Engine) dateTimers(m *model, id queueID) {
 	q := &m.Queues[id]
-	for t := max(q.Dated+1, q.First); q.Live > 0 && t <= q.Last && e.err == nil; {
-		n := t.page()
-		e.prefetchPages(m, id, n)
-		for p := e.page(m, id, n); t.page() == n; t++ {
-			if running := &p.timers[t.slot()]; running.name != "" {
-				running.started = e.meta.Clock
-				e.touch(p)
+	// They are the newest, so the walk goes backward from the last page.
+	for n := q.LastPage; q.Live > 0 && q.Dated < q.Last && n >= (q.Dated+1).page() && e.err == nil; {
+		p := e.changePage(m, id, n)
+		for i := range p.timers {
+			if t := &p.timers[i]; t.name != "" && t.started == undated {
+				t.started = e.meta.Clock
 			}
 		}
+		if n == q.First.page() {
+			break
+		}
+		if p.previous >= n {
+			e.fail(p.name)
+		}
+		n = p.previous
+		e.prefetchPages(m, id, n, n-min(n, pagesAhead-1))
 	}
 	if q.Dated = q.Last; q.FirstStarted == undated {
 		q.FirstStarted = e.meta.Clock

@@ -26,15 +26,16 @@ func (e *Engine) series(m *model, key []byte, event *Event) *Fault {
 	}
 
 	f, width := m.form, len(m.heads)
+	var awaited uint64
 	if pending != nil {
-		f, width = pending.form, pending.width
+		f, width, awaited = pending.form, pending.width, k.lastID
 	}
 	fault := m.checkOutcome(&event.Value)
 	if fault == nil && (pending != nil || m.historyLength == 0) {
 		fault = m.checkOutcomeFits(&event.Value, f, width)
 	}
 	if fault == nil {
-		fault = e.checkUnlearned(k, key, event.ID)
+		fault = e.checkUnlearned(k, key, event.ID, awaited)
 	}
 	if fault != nil {
 		return fault
@@ -61,7 +62,11 @@ func (e *Engine) predictNext(k *keyState, event *Event) {
 	next := &k.history.next
 	l, fault := e.seat(&next.panel, k, 0, &advice{list: e.advice, held: len(e.advice)}, &Datum{})
 	if k.history.pending = fault == nil; fault != nil {
-		return // every expert still lacks history
+		// Either every expert sleeps, or formulas disagree on the number of classes.
+		if fault.Reason != NoAdvice {
+			m.FormulaFailures++
+		}
+		return
 	}
 	if next.sleepers && !m.rules[0].elastic {
 		e.wakeSleepers(&next.panel)
@@ -97,18 +102,18 @@ func (e *Engine) wakeSleepers(p *panel) {
 	p.sleepers = false
 }
 
-// checkUnlearned refuses an id that was learned already, for events that always answer a key's
-// latest automatic round. Such an event may name that round, or bring an id of its own.
-func (e *Engine) checkUnlearned(k *keyState, key, id []byte) *Fault {
+// checkUnlearned refuses an id that was learned already, for events that always answer the
+// awaited automatic round, if there is one. Such an event may name it, or bring an id of its own.
+func (e *Engine) checkUnlearned(k *keyState, key, id []byte, awaited uint64) *Fault {
 	if len(id) == 0 {
 		return nil
 	}
 	n, automatic := automaticNumber(id)
 	switch {
-	case automatic && n < k.lastID:
-		return Faultf(Duplicate, "id: round %s already has its outcome", id)
-	case automatic && n > k.lastID:
+	case automatic && (n == 0 || n > k.lastID):
 		return Faultf(UnknownRound, "id: round %s has not been predicted", id)
+	case automatic && n != awaited:
+		return Faultf(Duplicate, "id: round %s is over", id)
 	case !automatic && e.findRound(k.model, key, id).exists:
 		return Faultf(Duplicate, "id: %q has been used for this key already", id)
 	}

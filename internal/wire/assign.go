@@ -84,23 +84,22 @@ func (d *Decoder) flagOf(t target, v *value) bool {
 // finish judges the fields whose meaning depends on others.
 func (d *Decoder) finish() {
 	event := d.event
-	switch string(d.eventType.spelling) {
-	case "outcome":
-	case "advice":
+	// Someone else's topic may have a type field of its own, even one that says tick or control.
+	ours := !d.matched || d.typeMapped
+	switch name := d.eventType.spelling; {
+	case string(name) == "outcome":
+	case string(name) == "advice":
 		event.Type = engine.AdviceEvent
-	case "predict":
+	case string(name) == "predict":
 		event.Type = engine.PredictEvent
-	case "control":
+	case !ours:
+	case string(name) == "control":
 		event.Type = engine.ControlEvent
-	case "tick":
+	case string(name) == "tick":
 		event.Type = engine.TickEvent
 		d.finishTick()
-	default:
-		// Someone else's topic may have a type field of its own.
-		given := d.eventType.Shape != engine.Absent || d.eventType.unusable
-		if given && (!d.matched || d.typeMapped) {
-			d.refuse(target{field: typeField}, "must be outcome, advice, predict, control or tick")
-		}
+	case d.eventType.Shape != engine.Absent || d.eventType.unusable:
+		d.refuse(target{field: typeField}, "must be outcome, advice, predict, control or tick")
 	}
 }
 

@@ -54,6 +54,8 @@ type reading struct {
 	seen   [fieldCount]bool
 	// matched is set once a mapped path has been found, and typeMapped if the type's was.
 	matched, typeMapped bool
+	// foreign is set once a mapped path has been found that no tick or control has.
+	foreign bool
 	// The type and time are judged last, since their meaning depends on the rest.
 	eventType, time value
 }
@@ -99,24 +101,34 @@ func (d *Decoder) Decode(text []byte, event *engine.Event) {
 		d.read(text, event, d.modelOnly)
 		model = event.Model
 	}
-	if layout := d.mapped[string(model)]; layout != nil {
-		if d.read(text, event, layout); d.matched {
-			event.Model = model
+	layout := d.mapped[string(model)]
+	if layout == nil {
+		d.read(text, event, d.native)
+		return
+	}
+	// Our own writers' events have none of the mapped paths, but a tick or a control may have
+	// one by chance, such as time.
+	if d.read(text, event, layout); !d.foreign {
+		matched := d.matched
+		if d.read(text, event, d.native); !matched || event.Type == engine.TickEvent || event.Type == engine.ControlEvent {
 			return
 		}
+		d.read(text, event, layout)
 	}
-	// Controls, ticks and our own writers' events have none of the mapped paths.
-	d.read(text, event, d.native)
+	event.Model = model
 }
 
 func (d *Decoder) read(text []byte, event *engine.Event, layout *node) {
 	*event = engine.Event{Model: d.fallback}
 	event.Origin.Text = text
-	d.reading = reading{source: text, event: event}
+	d.reading = reading{event: event}
 	if len(text) > engine.MaxEventBytes {
 		event.Fault = engine.Faultf(engine.TooLarge, "the event has %d bytes; the limit is %d", len(text), engine.MaxEventBytes)
 		return
 	}
+	// A file that is sent line by line has its byte-order mark in the first record.
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	d.source = text
 	advice, losses, features := len(d.named[adviceField]), len(d.named[lossesField]), len(d.named[featuresField])
 	d.input = *bytes.NewBuffer(text)
 	d.tokens.Reset(&d.input, allowDuplicates)
@@ -190,7 +202,7 @@ func (d *Decoder) readPlace(n *node) error {
 		}
 		return d.skip()
 	}
-	d.matched = d.matched || n.mapped
+	d.matched, d.foreign = d.matched || n.mapped, d.foreign || n.foreign
 	for _, t := range n.targets {
 		if t.member == nil {
 			if d.seen[t.field] {

@@ -65,9 +65,11 @@ type node struct {
 	name     string
 	children []*node
 	targets  []target
-	// mapped marks a place that the setting fields names.
-	mapped bool
+	// mapped marks a place that the setting fields names, and foreign one that no tick or control has.
+	mapped, foreign bool
 }
+
+var tickAndControlFields = []string{"type", "time", "model", "key", "op", "expert", "all"}
 
 func (n *node) child(name []byte) *node {
 	for _, c := range n.children {
@@ -95,6 +97,7 @@ func (n *node) add(path []string, t target) bool {
 		return false
 	}
 	n.targets = append(n.targets, t)
+	n.foreign = len(path) > 1 || !slices.Contains(tickAndControlFields, path[0])
 	return true
 }
 
