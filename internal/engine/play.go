@@ -124,11 +124,23 @@ func (p *panel) forecast(dst, weights []float64, choice int) []float64 {
 			dst = p.mix(dst, c, weights[c*n%len(weights):][:n])
 		}
 		// Sorting stops quantiles from crossing, and never raises their total loss.
-		slices.Sort(dst)
+		slices.Sort(p.tidy(dst))
 	default:
-		dst = p.mix(dst, 0, weights)
+		dst = p.tidy(p.mix(dst, 0, weights))
 	}
 	return dst
+}
+
+// tidy removes rounding from a mix that is the first awake expert's forecast, so that experts who
+// agree on 100 do not give 100.00000000000001.
+func (p *panel) tidy(mix []float64) []float64 {
+	first := slices.Index(p.awake, true)
+	for c, x := range mix {
+		if said := p.column(c)[first]; math.Abs(x-said) <= 0x1p-49*math.Abs(said) {
+			mix[c] = said
+		}
+	}
+	return mix
 }
 
 // vote returns the label with the most weight; of equals, the first in alphabetical order.
