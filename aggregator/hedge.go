@@ -32,7 +32,8 @@ func (t *hedgeTuning) rate() float64 { return 1 / max(t.temperature, 1/steepestR
 func newHedge(experts int, s *settings) (Rule, error) {
 	h := &hedge{panel: newPanel(experts, 2, s), eta: s.eta}
 	if !s.has(optEta) {
-		h.eta, h.tuning = steepestRate, new(hedgeTuning)
+		h.tuning = new(hedgeTuning)
+		h.eta = h.tuning.rate()
 	}
 	h.refresh()
 	return h, nil
