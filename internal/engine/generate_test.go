@@ -51,7 +51,7 @@ func newGenerator(t require.TestingT, seed int) *generator {
 		}
 	}
 	rules := aggregator.Names()
-	add("first", fmt.Sprintf("%s, rule: %s", forecastSettings[seed/len(rules)%len(forecastSettings)], rules[seed%len(rules)]))
+	add("first", fmt.Sprintf("%s, rule: %s", forecastSettings[(seed+seed/60)%len(forecastSettings)], rules[seed%len(rules)]))
 	add("second", fmt.Sprintf("%s, rule: %s", pick(g, forecastSettings...), pick(g, rules...)))
 	add("bandit", fmt.Sprintf("kind: bandit, arms: [a, b, c], %s, rule: %s", pick(g, banditSettings...), pick(g, "auto", "thompson", "exp3_ix")))
 	return g

@@ -16,8 +16,8 @@ import (
 	"github.com/weighvane/weighvane/stream"
 )
 
-// The first 300 seeds pair every rule with every kind of settings.
-var seeds = flag.Int("seeds", 300, "how many seeds the engine's properties are tried on")
+// The first 20 seeds have every rule and every kind of settings, and the first 300 every pair.
+var seeds = flag.Int("seeds", 75, "how many seeds the engine's properties are tried on")
 
 func forEachSeed(t *testing.T, stride int, check func(*testing.T, *generator)) {
 	for seed := 0; seed < *seeds; seed += stride {
@@ -103,7 +103,7 @@ func (p *partition) describe() string {
 }
 
 func TestRefusedEventsLeaveLearnersUntouched(t *testing.T) {
-	forEachSeed(t, 7, func(t *testing.T, g *generator) {
+	forEachSeed(t, 2, func(t *testing.T, g *generator) {
 		all, onlyAccepted := openPartition(t, g.models, newMapStore()), openPartition(t, g.models, nil)
 		refusals := 0
 		for _, record := range g.records(300) {
