@@ -73,6 +73,7 @@ go back to Kafka. With no settings it brings its own broker and store.`,
 	root.AddCommand(
 		newRunCommand(),
 		newReplayCommand(),
+		newBacktestCommand(),
 		newSendCommand(),
 		newTailCommand(),
 		newControlCommand(),

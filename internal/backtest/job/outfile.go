@@ -1,5 +1,4 @@
-// Package outfile writes a file whole or not at all.
-package outfile
+package job
 
 import (
 	"cmp"
@@ -11,20 +10,21 @@ import (
 	"path/filepath"
 )
 
-// File is a draft beside its path until Keep puts it there. A device or pipe is written directly.
-type File struct {
+// outFile is written whole or not at all: it is a draft beside its path until keep puts it there.
+// A device or pipe is written directly.
+type outFile struct {
 	file *os.File
 	// path is empty when there is no draft.
 	path string
 }
 
-// Create starts a file. Whatever is at path stays as it is until Keep.
-func Create(path string) (*File, error) {
+// create starts a file. Whatever is at path stays as it is until keep.
+func create(path string) (*outFile, error) {
 	mode := fs.FileMode(0o666)
 	if info, err := os.Stat(path); err == nil {
 		if !info.Mode().IsRegular() {
 			file, err := os.OpenFile(path, os.O_WRONLY, 0)
-			return &File{file: file}, err
+			return &outFile{file: file}, err
 		}
 		mode = info.Mode().Perm()
 		if path, err = filepath.EvalSymlinks(path); err != nil {
@@ -36,13 +36,13 @@ func Create(path string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
-	return &File{file: file, path: path}, nil
+	return &outFile{file: file, path: path}, nil
 }
 
-func (f *File) Write(p []byte) (int, error) { return f.file.Write(p) }
+func (f *outFile) Write(p []byte) (int, error) { return f.file.Write(p) }
 
-// Keep puts the file in its place.
-func (f *File) Keep() error {
+// keep puts the file in its place.
+func (f *outFile) keep() error {
 	if f.path == "" {
 		return f.file.Close()
 	}
@@ -52,16 +52,16 @@ func (f *File) Keep() error {
 	return os.Rename(f.file.Name(), f.path)
 }
 
-// Discard removes the draft. After Keep it does nothing.
-func (f *File) Discard() {
+// discard removes the draft. After keep it does nothing.
+func (f *outFile) discard() {
 	_ = f.file.Close() // what is thrown away cannot be lost
 	if f.path != "" {
 		_ = os.Remove(f.file.Name())
 	}
 }
 
-// Same reports whether two paths lead to one ordinary file, or will once it exists.
-func Same(a, b string) bool {
+// samePlace reports whether two paths lead to one ordinary file, or will once it exists.
+func samePlace(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
 	if firstErr == nil && secondErr == nil {
