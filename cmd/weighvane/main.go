@@ -71,6 +71,7 @@ go back to Kafka. With no settings it brings its own broker and store.`,
 	}
 	root.SetVersionTemplate("weighvane {{.Version}}\n")
 	root.AddCommand(
+		newDemoCommand(),
 		newRunCommand(),
 		newReplayCommand(),
 		newBacktestCommand(),

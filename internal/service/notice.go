@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/engine"
@@ -61,13 +62,25 @@ func readNotice(ctx context.Context, dir string) (*notice, error) {
 
 // Dial returns a client of the configured brokers or, with none, of a running service's embedded broker.
 func Dial(ctx context.Context, options Options) (*stream.Client, error) {
-	client, _, err := Attach(ctx, options)
+	client, _, err := attach(ctx, options)
 	return client, err
 }
+
+// startupGrace lets a script start the service in the background and use it on the next line.
+const startupGrace = time.Second
 
 // Attach is Dial, and also returns the settings to write and read with. With the embedded broker
 // their topics, partitioner and models are the running service's, so that no --config is needed.
 func Attach(ctx context.Context, options Options) (*stream.Client, *config.Settings, error) {
+	for start := time.Now(); ; time.Sleep(startupGrace / 50) {
+		client, settings, err := attach(ctx, options)
+		if !errors.Is(err, ErrNotRunning) || time.Since(start) > startupGrace {
+			return client, settings, err
+		}
+	}
+}
+
+func attach(ctx context.Context, options Options) (*stream.Client, *config.Settings, error) {
 	settings, broker := *options.Settings, ""
 	if settings.Kafka.Embedded() {
 		found, err := readNotice(ctx, options.DataDir)

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,9 @@ const (
 	// drainTimeout is how long requests under way get at shutdown.
 	drainTimeout = 10 * time.Second
 )
+
+// embeddedSessionTimeout is short because a restart after a crash waits that long for its former self.
+const embeddedSessionTimeout = 2 * time.Second
 
 // Service is one instance.
 type Service struct {
@@ -64,7 +68,15 @@ func (s *Service) open(brokerListen, version string) (err error) {
 	}
 	s.closers = append(s.closers, func() { _ = s.listener.Close() })
 	s.HTTPAddr = s.listener.Addr().String()
-	return s.assemble(version)
+	if err := s.assemble(version); err != nil || s.BrokerAddr == "" {
+		return err
+	}
+	// Nobody is told of the embedded broker before it has its topics.
+	if err := s.prepareTopics(context.Background()); err != nil {
+		return err
+	}
+	s.options.Logger.Info("serving the embedded broker", "address", s.BrokerAddr, "data_dir", s.options.DataDir)
+	return s.post(s.options, s.BrokerAddr)
 }
 
 func (s *Service) openKafka(brokerListen string) (err error) {
@@ -90,6 +102,9 @@ func (s *Service) assemble(version string) (err error) {
 		Models: settings.Models, Store: s.Store, Keys: settings.Metrics.Keys, MaxExperts: settings.Metrics.MaxExperts, Version: version,
 	})
 	group := stream.Group{Name: kafka.Group, Topic: kafka.Topics.Events, SessionTimeout: time.Duration(kafka.SessionTimeout)}
+	if kafka.Embedded() {
+		group.SessionTimeout = cmp.Or(group.SessionTimeout, embeddedSessionTimeout)
+	}
 	s.Runner = runner.New(s.Client, runner.Config{
 		Store: s.Store, Group: group, Outputs: kafka.Topics.Outputs(), Partitioner: kafka.Partitioner,
 		Models: settings.Models, MemoryBytes: int64(settings.Memory), Logger: logger, Observer: observer,
@@ -105,12 +120,6 @@ func (s *Service) assemble(version string) (err error) {
 // Run serves until ctx ends. It then finishes the requests under way, which need the runner, and
 // only then has the runner commit its last checkpoint. Call Close afterwards.
 func (s *Service) Run(ctx context.Context) error {
-	if s.BrokerAddr != "" {
-		// Nobody is told of the embedded broker before it has its topics.
-		if err := s.announceBroker(context.WithoutCancel(ctx)); err != nil {
-			return err
-		}
-	}
 	s.options.Logger.Info("serving HTTP", "address", s.HTTPAddr, "dashboard", "http://"+s.HTTPAddr+"/")
 	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWorking()
@@ -133,14 +142,6 @@ func (s *Service) Run(ctx context.Context) error {
 	}
 	stopWorking()
 	return errors.Join(failure, <-worked)
-}
-
-func (s *Service) announceBroker(ctx context.Context) error {
-	if err := s.prepareTopics(ctx); err != nil {
-		return err
-	}
-	s.options.Logger.Info("serving the embedded broker", "address", s.BrokerAddr, "data_dir", s.options.DataDir)
-	return s.post(s.options, s.BrokerAddr)
 }
 
 func (s *Service) work(ctx context.Context) (err error) {
