@@ -214,8 +214,7 @@ func (v *move) timers(modelName string, id queueID) error {
 		e := v.home(name)
 		e.continueTimer(e.byName[modelName], id, timer{q.FirstStarted, name})
 		if q.Live--; q.Live > 0 {
-			q.First++
-			source.findFirst(oldest, id)
+			source.passFirst(oldest, id)
 		}
 		if err := cmp.Or(source.err, e.err, v.step()); err != nil {
 			return err

@@ -142,35 +142,37 @@ func (e *Engine) stopTimer(m *model, id queueID, t timerID) {
 		return
 	}
 	wasFirst := t == q.First
-	p.timers[t.slot()] = timer{}
-	if p.live--; p.live == 0 {
-		switch {
-		case t.page() == q.LastPage:
-			q.LastPage = p.previous
-		case wasFirst:
-			q.First = timerID(p.next * pageSize)
-		default:
-			e.changePage(m, id, p.previous).next = p.next
-			e.changePage(m, id, p.next).previous = p.previous
-		}
-		p.previous, p.next = 0, 0
-		e.remove(p)
-	}
 	if q.Live--; q.Live > 0 && wasFirst {
-		e.findFirst(m, id)
+		e.passFirst(m, id)
 	}
+	p.timers[t.slot()] = timer{}
+	if p.live--; p.live > 0 {
+		return
+	}
+	if t.page() == q.LastPage {
+		q.LastPage = p.previous
+	} else if !wasFirst {
+		e.changePage(m, id, p.previous).next = p.next
+		e.changePage(m, id, p.next).previous = p.previous
+	}
+	p.previous, p.next = 0, 0
+	e.remove(p)
 }
 
-// findFirst moves First on to the next running timer of its page.
-func (e *Engine) findFirst(m *model, id queueID) {
+// passFirst moves First on to the next running timer, which is on its page or the next.
+func (e *Engine) passFirst(m *model, id queueID) {
 	q := &m.Queues[id]
-	n := q.First.page()
-	e.prefetchPages(m, id, n, n)
-	for p := e.page(m, id, n); q.First.page() == n; q.First++ {
-		if t := p.timers[q.First.slot()]; t.name != "" {
-			q.FirstStarted = t.started
-			return
+	n, slot := q.First.page(), q.First.slot()+1
+	for range 2 {
+		e.prefetchPages(m, id, n, n)
+		p := e.page(m, id, n)
+		for ; slot < pageSize; slot++ {
+			if t := p.timers[slot]; t.name != "" {
+				q.First, q.FirstStarted = timerID(n*pageSize)+timerID(slot), t.started
+				return
+			}
 		}
+		n, slot = p.next, 0
 	}
 	e.fail(metaName)
 }
