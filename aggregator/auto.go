@@ -135,13 +135,14 @@ func (a *auto) Update(round *Round) {
 	least, greatest := lossRange(l.losses, l.playing)
 	low, high := lossRange(signal, l.playing)
 	l.least, l.spread = least, greatest-least
+	size, contested := max(math.Abs(least), l.spread, high-low), high-low > leastSize
 
 	var past float64
-	if l.belief, past = a.gate.judge(max(math.Abs(least), l.spread, high-low), high-low > leastSize); past < 1 {
+	if l.belief, past = a.gate.judge(size, contested); past < 1 {
 		a.shrinkPast(past)
 	}
 	a.measure(&l, round.Awake)
-	if high-low > leastSize {
+	if contested {
 		a.place(&l, signal, low, high, a.gradient && round.Gradient != nil)
 		a.blend.learn(&l, a.decay)
 		for k := range a.polys {

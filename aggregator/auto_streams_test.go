@@ -80,7 +80,7 @@ var streamFamilies = []streamFamily{
 			w.each(w.spread, func() float64 { return w.between(0.5, 4) })
 		}
 	}},
-	{"drifting biases", func(w *streamWorld, round int) {
+	{"drifting biases", func(w *streamWorld, _ int) {
 		for i := range w.bias {
 			w.bias[i] = 0.995*w.bias[i] + 0.25*w.NormFloat64()
 		}
@@ -100,7 +100,7 @@ var streamFamilies = []streamFamily{
 		}
 	}},
 	{"heavy tails", atStart(func(w *streamWorld) { w.heavyTails = true })},
-	{"heteroscedastic", func(w *streamWorld, round int) {
+	{"heteroscedastic", func(w *streamWorld, _ int) {
 		w.volatility = math.Pow(w.volatility, 0.97) * math.Exp(0.2*w.NormFloat64())
 	}},
 	{"growing scale", func(w *streamWorld, _ int) { w.volatility *= 1.01 }},
@@ -122,11 +122,11 @@ var streamFamilies = []streamFamily{
 		w.each(w.bias, w.NormFloat64)
 	})},
 	{"a crisis", func(w *streamWorld, round int) {
-		switch {
-		case round == 0:
+		switch round {
+		case 0:
 			w.each(w.spread, func() float64 { return w.between(0.3, 1.5) })
 			w.each(w.bias, func() float64 { return 2 * w.NormFloat64() })
-		case round == w.rounds/3:
+		case w.rounds / 3:
 			w.volatility, w.memory, w.ownMemory = w.between(2, 6), 0.9, 0.9
 		default:
 			w.volatility = math.Pow(w.volatility, 0.98)
