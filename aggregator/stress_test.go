@@ -34,7 +34,7 @@ func playWildly(t *testing.T, name aggregator.Name, random *rand.Rand) {
 	}
 	p, unit := newPlayer(t, name, 3, options...), power(-160, 48)
 	p.gradient = name.Gradient() && name != aggregator.Auto // auto bounds the true regret only
-	p.volume = 1e-148 + 1/eta // a bound has terms in 1/η, and is rounded at their size
+	p.volume = 1e-148 + 1/eta                               // a bound has terms in 1/η, and is rounded at their size
 	for range 60 {
 		switch draw := random.IntN(15); {
 		case draw == 0:
