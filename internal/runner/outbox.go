@@ -98,6 +98,7 @@ func (s *session) emit(output *pipeline.Output) {
 }
 
 func (s *session) sendOutbox() {
+	s.unpublished.Add(1)
 	s.send(parcel{outbox: s.outbox})
 	s.outbox = s.newOutbox()
 }
@@ -139,6 +140,7 @@ func (s *session) deliver(o *outbox) error {
 	if err := writes.Wait(); err != nil {
 		return err
 	}
+	s.unpublished.Add(-1)
 	if s.progress(); o.events > 0 {
 		s.Observer.Answered(o.events, time.Since(o.fetchedAt))
 	}

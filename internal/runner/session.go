@@ -35,6 +35,7 @@ type session struct {
 	outputPartitions [pipeline.TopicCount]int
 	parcels          chan parcel
 	spare            chan *outbox
+	unpublished      atomic.Int32
 	// applied, committed and tickDue are what the chores need to know.
 	applied, committed, tickDue atomic.Int64
 
@@ -167,7 +168,10 @@ func (s *session) applyBatch(batch fetched) error {
 		return batch.err
 	}
 	defer batch.Release()
-	s.progress()
+	// Fetching goes on for a while when publishing is stuck, and must not hide that.
+	if s.unpublished.Load() == 0 {
+		s.progress()
+	}
 	records := batch.Records
 	records = records[:sort.Search(len(records), func(i int) bool { return records[i].Offset >= s.until })]
 	if len(records) > 0 {

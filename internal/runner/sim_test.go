@@ -64,12 +64,7 @@ func simEvent(dice *rand.Rand, n int) stream.Record {
 // simulate runs two instances through seeded faults, then lets them finish in peace.
 func simulate(t *testing.T, seed uint64) *world {
 	dice := rand.New(rand.NewPCG(seed, 0))
-	w := &world{seed: seed, calmAt: time.Now().Add(6 * time.Second), trace: xxhash.New(), staged: map[string]int{}}
-	w.topics, w.groupOffsets, w.grown = map[string]*[simPartitions][]stream.Record{}, map[int]int64{}, make(chan struct{})
-	w.members = map[string]*member{}
-	for _, topic := range append(outputTopics[:], eventsTopic) {
-		w.topics[topic] = new([simPartitions][]stream.Record)
-	}
+	w := newWorld(seed)
 	// Repeats are exact across a change of settings unless a stale owner or a rollback joins in.
 	changeSettings := seed%4 == 3
 	if w.faults = []fault{crash, terminate, outage}; !changeSettings {
@@ -84,11 +79,8 @@ func simulate(t *testing.T, seed uint64) *world {
 		running, stop := context.WithCancel(ctx)
 		defer stop()
 		p := &process{world: w, name: fmt.Sprint(instance, run), stop: stop}
-		r := newRunner(p, Config{
-			Store: p, Group: stream.Group{Topic: eventsTopic}, Outputs: outputTopics,
-			Models: simModels(changeSettings && run%2 == 1), MemoryBytes: memory,
-		})
-		r.join = p.join
+		r := p.runner(simModels(changeSettings && run%2 == 1))
+		r.config.MemoryBytes = memory
 		instances.Go(func() {
 			if <-running.Done(); ctx.Err() == nil {
 				time.Sleep(time.Duration(p.dice("restart").Int64N(int64(time.Second))))
@@ -102,10 +94,7 @@ func simulate(t *testing.T, seed uint64) *world {
 	}
 	for n := 0; time.Now().Before(w.calmAt); n++ {
 		time.Sleep(time.Duration(dice.Int64N(int64(80 * time.Millisecond))))
-		event := simEvent(dice, n)
-		w.mu.Lock()
-		w.append(eventsTopic, stream.Murmur2.Partition(event.Key, simPartitions), event)
-		w.mu.Unlock()
+		w.produce(simEvent(dice, n))
 	}
 	for limit := time.Now().Add(time.Minute); !w.settled() && time.Now().Before(limit); {
 		time.Sleep(time.Second)

@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/stream"
 )
 
 // world is the simulated Kafka, store and group. It runs in a synctest bubble, where time moves
@@ -24,9 +27,27 @@ type world struct {
 	simLog
 	simStore
 	simGroup
+	// down holds the kinds of call that fail for now.
+	down map[string]bool
 	// trace is a hash of all that happened, and staged counts the faults by step.
 	trace  *xxhash.Digest
 	staged map[string]int
+}
+
+func newWorld(seed uint64) *world {
+	w := &world{seed: seed, calmAt: time.Now().Add(6 * time.Second), trace: xxhash.New(), staged: map[string]int{}}
+	w.topics, w.groupOffsets, w.grown = map[string]*[simPartitions][]stream.Record{}, map[int]int64{}, make(chan struct{})
+	w.members = map[string]*member{}
+	for _, topic := range append(outputTopics[:], eventsTopic) {
+		w.topics[topic] = new([simPartitions][]stream.Record)
+	}
+	return w
+}
+
+func (w *world) produce(event stream.Record) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.append(eventsTopic, stream.Murmur2.Partition(event.Key, simPartitions), event)
 }
 
 type fault string
@@ -55,6 +76,12 @@ type process struct {
 	wakeAt time.Time
 }
 
+func (p *process) runner(models engine.Models) *Runner {
+	r := newRunner(p, Config{Store: p, Group: stream.Group{Topic: eventsTopic}, Outputs: outputTopics, Models: models})
+	r.join = p.join
+	return r
+}
+
 // dice depends on who asks and when, never on the order in which goroutines get to ask.
 func (p *process) dice(step string) *rand.Rand {
 	return rand.New(rand.NewPCG(p.seed, xxhash.Sum64String(fmt.Sprint(p.name, step, time.Now().UnixNano()))))
@@ -66,7 +93,10 @@ func (p *process) call(ctx context.Context, kind string, partition int, effect f
 		return err
 	}
 	p.mu.Lock()
-	err := effect(p.dice(kind))
+	err := errOutage
+	if !p.down[kind] {
+		err = effect(p.dice(kind))
+	}
 	fmt.Fprintln(p.trace, time.Now().UnixNano(), p.name, kind, partition, err)
 	p.mu.Unlock()
 	if lost := p.travel(ctx, "after "+kind, partition); lost != nil {
