@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/dashboard"
 	"github.com/weighvane/weighvane/internal/inspect"
 	"github.com/weighvane/weighvane/internal/intake"
 	"github.com/weighvane/weighvane/internal/runner"
@@ -87,6 +88,8 @@ func (s *server) routes() []route {
 		{get, "/v1/rejections", read, viewTimeout, view(s.rejections)},
 		{get, "/v1/status", read, viewTimeout, view(s.status)},
 		{get, "/metrics", read, 0, mount(s.Metrics)},
+		{get, "/{$}", 0, 0, mount(http.HandlerFunc(dashboard.Serve))},
+		{get, "/assets/", 0, 0, mount(http.HandlerFunc(dashboard.Serve))},
 		{get, "/healthz", 0, 0, healthz},
 		{get, "/readyz", 0, 0, s.readyz},
 	}

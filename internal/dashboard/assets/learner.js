@@ -1,0 +1,129 @@
+import { control, getOfModel } from "./api.js";
+import { Chart, grey, palette } from "./chart.js";
+import { el, link, patch } from "./dom.js";
+import * as format from "./format.js";
+import { facts, gainOf, note, panel, switches, tabs } from "./parts.js";
+import { armsPanel, expertsPanel, shadowsPanel } from "./standings.js";
+
+export function learnerPage(root, { model, key = "", horizon }, refresh) {
+  const [head, recording, standings] = [0, 1, 2].map(() => el("div", { class: "stack" }));
+  const charts = { weights: new Chart("weights"), outcomes: new Chart("outcomes"), lead: new Chart("lead"), regret: new Chart("regret") };
+  root.append(head, recording, el("div", { class: "charts" }, Object.values(charts).map((chart) => chart.element)), standings);
+
+  let failure;
+  recording.addEventListener("click", async ({ target }) => {
+    if (!target.matches("button")) return;
+    failure = await control({ op: "watch", model, key }).then(() => null, (error) => error.message);
+    refresh();
+  });
+
+  let colours = new Map();
+  return async () => {
+    const learner = await getOfModel(model, "learner", { key, horizon });
+    const history = await getOfModel(model, "history", { key, horizon: learner.horizon });
+    const points = learner.watched ? history.points : [];
+    colours = recolour(colours, learner, points);
+
+    patch(head, heading(learner), summary(learner));
+    patch(recording, !points.length && recordingPanel(learner, failure));
+    const rounds = points.map((p) => p.round);
+    charts.weights.show({ rounds, ...weights(learner, points, colours) });
+    charts.outcomes.show(outcomes(learner, history));
+    charts.lead.show({ rounds, ...lead(learner, points) });
+    charts.regret.show({ rounds, ...regret(learner, points) });
+    patch(standings,
+      learner.experiment && armsPanel(learner, colours),
+      learner.experts && expertsPanel(learner, colours),
+      learner.shadows && shadowsPanel(learner));
+  };
+}
+
+// Gives a colour to the experts that have mattered most. One that has a colour keeps it.
+function recolour(before, learner, points) {
+  const importance = new Map(Object.entries(learner.weights).map(([name, weight]) => [name, Math.abs(weight)]));
+  for (const point of points) {
+    for (const [name, weight] of Object.entries(point.weights)) {
+      importance.set(name, (importance.get(name) ?? 0) + Math.abs(weight) / points.length);
+    }
+  }
+  const chosen = [...importance].sort((a, b) => b[1] - a[1]).slice(0, palette.length).map(([name]) => name).sort();
+  const free = palette.filter((colour) => !chosen.some((name) => before.get(name) === colour));
+  return new Map(chosen.map((name) => [name, before.get(name) ?? free.shift()]));
+}
+
+function heading(learner) {
+  const { model, key, horizons } = learner;
+  return el("div", {},
+    note(el("a", { href: link("keys", { model }) }, model), ` · ${learner.kind} · ${learner.rule}`, learner.loss && ` · ${learner.loss} loss`),
+    el("div", { class: "row" }, el("h1", {}, key || model), switches(learner)),
+    horizons.some((h) => h > 0) && tabs("Horizons", horizons.map((h) => ({
+      text: h ? `Horizon ${h}` : "No horizon", href: link("learner", { model, key, horizon: h }), current: h === learner.horizon,
+    }))));
+}
+
+function summary(learner) {
+  const bandit = learner.kind === "bandit";
+  const ifLearned = (content) => (learner.rounds ? content : format.unknown);
+  return el("section", { class: "panel summary" }, facts([
+    ["Gain", ifLearned(gainOf(learner.gain))],
+    [bandit ? "Mean reward" : "Mean loss", ifLearned(format.number(learner.mean_loss))],
+    [bandit ? "Even split's" : "Plain average's", ifLearned(format.number(learner.even_mean_loss))],
+    ["Rounds learned", format.count(learner.rounds)],
+    ["Pending", format.count(learner.pending)],
+    !bandit && ["Expired", format.count(learner.expired)],
+    learner.skipped > 0 && ["Not learned from", format.count(learner.skipped)],
+  ]));
+}
+
+function recordingPanel(learner, failure) {
+  if (learner.watched) return panel("Recording history", note("The charts appear with this key's next learned round."));
+  return panel("No history is recorded for this key",
+    note("Charts are kept for a few keys of each model. Recording this one takes the place of the one recorded longest, and changes nothing that is learned."),
+    el("button", { class: "primary" }, "Record history"),
+    failure && el("p", { class: "bad" }, failure));
+}
+
+function weights(learner, points, colours) {
+  const experts = Object.keys(learner.weights).length;
+  const bandit = learner.kind === "bandit";
+  const subset = experts > colours.size ? ` The ${colours.size} largest of ${format.count(experts)} are drawn.` : "";
+  return {
+    title: bandit ? "Allocation over time" : "Weights over time",
+    caption: (bandit ? "The share of traffic that each arm gets." : "How much each expert is trusted.") + subset,
+    shares: true,
+    lines: [...colours].map(([label, colour]) => ({
+      label, colour, values: points.map((p) => (Object.hasOwn(p.weights, label) ? p.weights[label] : null)),
+    })),
+  };
+}
+
+function outcomes(learner, history) {
+  const n = learner.watched ? history.outcomes.length : 0;
+  return {
+    title: "Prediction against outcome",
+    caption: `The last ${format.counted(n, "round")}.`,
+    rounds: Array.from({ length: n }, (_, i) => learner.rounds - n + 1 + i),
+    lines: [{ label: "Outcome", colour: grey, values: history.outcomes }, { label: "Prediction", colour: palette[0], values: history.predictions }],
+  };
+}
+
+function lead(learner, points) {
+  const bandit = learner.kind === "bandit";
+  return {
+    title: `Lead over ${format.baseline(learner.kind)}`,
+    caption: `${bandit ? "Estimated extra reward, with each scaled to 0–1" : "Loss saved so far"}. It rises while learning helps.`,
+    lines: [{ label: "Lead", colour: palette[2], values: points.map((p) => (bandit ? p.learner - p.even : p.even - p.learner)) }],
+  };
+}
+
+function regret({ certificate }, points) {
+  if (!certificate) return { lines: [] };
+  return {
+    title: "Regret against its bound",
+    caption: certificate.no_bound ? `No bound holds: ${certificate.no_bound}.` : `Loss beyond the best expert's, now ${certificate.expert}. Below 0, it beats them all.`,
+    lines: [
+      { label: "Regret", colour: palette[0], values: points.map((p) => p.regret) },
+      !certificate.no_bound && { label: "Bound", colour: grey, dashed: true, values: points.map((p) => p.limit) },
+    ].filter(Boolean),
+  };
+}
