@@ -52,7 +52,7 @@ func Run(ctx context.Context, in *table.Input, options Options) (*Result, error)
 	if options.Predictions != nil {
 		out = newPredictionFile(options.Predictions, plan)
 	}
-	for row := source.Next(); row != nil; row = source.Next() {
+	for row := range readAhead(source) {
 		if err := p.play(row); err != nil {
 			return nil, err
 		}

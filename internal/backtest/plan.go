@@ -166,6 +166,7 @@ func (p *plan) played() engine.Model {
 
 // settings returns the block of a settings file that runs this model in the service.
 func (p *plan) settings() (string, error) {
-	text, err := yaml.MarshalWithOptions(map[string]engine.Models{"models": {p.Name: p.Model}}, yaml.IndentSequence(true))
+	oneLine := yaml.CustomMarshaler(func(list []float64) ([]byte, error) { return yaml.MarshalWithOptions(list, yaml.Flow(true)) })
+	text, err := yaml.MarshalWithOptions(map[string]engine.Models{"models": {p.Name: p.Model}}, oneLine)
 	return string(text), err
 }

@@ -98,7 +98,7 @@ func (w writer) charts(t *backtest.Trace) []chart {
 
 	regret := chart{Title: "Regret and its bound", Caption: "Regret is the total lost beyond the expert that has done best against the rule so far."}
 	if end.Regret.Bound == nil {
-		regret.Caption = w.regret(&end.Regret, 1)[1]
+		regret.Caption = noBound(&end.Regret)
 	}
 	if slices.ContainsFunc(t.Points, func(p backtest.Point) bool { return p.Regret.Bound != nil }) {
 		regret.Series = append(regret.Series, line("bound", "plain", limit))

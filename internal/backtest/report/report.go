@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/internal/backtest"
 )
 
@@ -64,7 +66,7 @@ func (w writer) verdict(s *backtest.Summary) string {
 }
 
 func (w writer) sections() []section {
-	all := []section{w.comparison(), w.ranking(), w.experts(), {Title: "Regret", Notes: w.regret(&w.Regret, len(w.Keys))}, w.keys(), w.skipped()}
+	all := []section{w.comparison(), w.ranking(), w.experts(), w.regret(), w.keys(), w.skipped()}
 	return slices.DeleteFunc(all, func(s section) bool { return s.Title == "" })
 }
 
@@ -107,7 +109,7 @@ func (w writer) comparison() section {
 	}
 	notes = append(notes, chosen+".")
 	if w.Sleepers {
-		notes = append(notes, "In hindsight, an expert with no forecast is given the mean of the others'.")
+		notes = append(notes, "There, an expert with no forecast is given the mean of the others'.")
 	}
 	if w.BestMix == nil {
 		notes = append(notes, "No best fixed mix is given: "+w.NoBestMix+".")
@@ -182,47 +184,54 @@ func (w writer) more(rows int, noun string) []string {
 	return []string{fmt.Sprintf("--json lists the other %s too.", counted(rows-w.limit, noun))}
 }
 
-func (w writer) regret(r *backtest.Regret, keys int) []string {
-	against := printable(r.Expert) + ", the expert that did best against it"
-	if keys > 1 {
-		against = "the expert that did best against it in each key"
+func (w writer) regret() section {
+	r := &w.Regret
+	against, meaning := "Regret against "+printable(r.Expert), "Regret is the rule's total loss less an expert's"
+	if w.Sampled {
+		meaning = "Regret is the rule's expected total loss less an expert's"
 	}
 	if w.Sleepers {
-		against += " while awake"
+		meaning += ", while that expert is awake"
 	}
-	lost, amount := "lost", figure(r.Regret, r.Regret)+" more"
-	if w.Sampled {
-		lost = "was expected to lose"
+	if meaning += ". The largest is shown"; len(w.Keys) > 1 {
+		against, meaning = "Regret", meaning+", summed over keys"
 	}
-	if r.Regret < 0 {
-		amount = figure(-r.Regret, r.Regret) + " less"
-	}
-	notes := []string{fmt.Sprintf("In total, %s %s %s than %s.", w.Rule, lost, amount, against)}
+	s := section{"Regret", [][]string{{"", "Total"}}, []string{meaning + "."}}
+	like := r.Regret
+	row := func(name string, value float64) { s.Table = append(s.Table, []string{name, figure(value, like)}) }
 	if r.Bound == nil {
-		return append(notes, "No bound holds: "+strings.TrimPrefix(r.NoBound, "no regret bound: ")+".")
+		row(against, r.Regret)
+		s.Notes = append(s.Notes, noBound(r))
+		return s
 	}
-	bound := "Its proved bound on this data is " + figure(*r.Bound, *r.Bound) + " more"
-	if r.Measured != 0 {
-		bound += ", plus " + figure(r.Measured, *r.Bound) + " that it chose not to learn from"
+	like = *r.Bound
+	row(against, r.Regret)
+	row("Bound proved on this data", *r.Bound)
+	if math.Abs(r.Measured) > 1e-4*math.Abs(like) {
+		row("Plus what was not learned from", r.Measured)
 	}
-	if r.Drift != 0 {
-		bound += ", plus " + figure(r.Drift, *r.Bound) + " of drift from late outcomes"
+	if math.Abs(r.Drift) > 1e-4*math.Abs(like) {
+		row("Plus drift from late outcomes", r.Drift)
 	}
-	return append(notes, bound+".")
+	return s
+}
+
+func noBound(r *backtest.Regret) string {
+	return "No bound holds: " + strings.TrimPrefix(r.NoBound, aggregator.ErrNoBound.Error()+": ") + "."
 }
 
 func (w writer) keys() section {
 	if len(w.Keys) < 2 {
 		return section{}
 	}
-	name, _ := measure(w.Score)
+	name, like := measure(w.PlainAverage)
 	s := section{
 		Title: "Keys, by " + name,
 		Table: [][]string{{"Key", "Rounds", w.Rule, capital(w.averageName()), "Best expert", "vs " + w.averageName()}},
 	}
 	ahead := 0
 	for _, k := range w.Keys {
-		if k.MeanLoss < k.PlainAverage.MeanLoss*(1-1e-9*sign(k.PlainAverage.MeanLoss)) {
+		if k.PlainAverage.MeanLoss-k.MeanLoss > 1e-9*math.Abs(k.MeanLoss) {
 			ahead++
 		}
 	}
@@ -232,7 +241,7 @@ func (w writer) keys() section {
 		_, average := measure(k.PlainAverage)
 		_, best := measure(k.BestExpert.Score)
 		s.Table = append(s.Table, []string{
-			keyName(k.Key), grouped(k.Rounds), figure(own, average), figure(average, average), figure(best, average), change(own, average),
+			keyName(k.Key), grouped(k.Rounds), figure(own, like), figure(average, like), figure(best, like), change(own, average),
 		})
 	}
 	s.Notes = append(w.more(len(keys), "key"), fmt.Sprintf("%s beat the %s on %s of %s.", w.Rule, w.averageName(), grouped(ahead), counted(len(keys), "key")))

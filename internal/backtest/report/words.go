@@ -39,8 +39,6 @@ func figure(x, like float64) string {
 
 func weight(x float64) string { return fmt.Sprintf("%.3f", x) }
 
-func sign(x float64) float64 { return math.Copysign(1, x) }
-
 // percent returns by how much value exceeds base, or NaN where that cannot be said as a share.
 func percent(value, base float64) float64 {
 	if value == base {

@@ -1,0 +1,123 @@
+package job
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weighvane/weighvane/internal/engine"
+)
+
+const small = "time,outcome,a,b\n1,10,12,6\n2,10,12,6\n"
+
+// prepare writes a table, and returns a job with outputs beside it.
+func prepare(t *testing.T, text string) Job {
+	t.Helper()
+	dir := t.TempDir()
+	j := Job{Input: filepath.Join(dir, "in.csv"), Out: filepath.Join(dir, "out.csv"), Report: filepath.Join(dir, "page.html")}
+	require.NoError(t, os.WriteFile(j.Input, []byte(text), 0o600))
+	return j
+}
+
+func printed(t *testing.T, j Job) string {
+	t.Helper()
+	var out bytes.Buffer
+	require.NoError(t, j.Run(t.Context(), nil, &out, io.Discard))
+	return out.String()
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestTextAndJSON(t *testing.T) {
+	j := prepare(t, small+"3,,12,6\n")
+	j.Model.Learning = engine.Learning{Rule: "mlpol", HalfLife: new(10.0)}
+	text := printed(t, j)
+	// The even mix misses by 1, and then a alone by 2.
+	assert.Regexp(t, `mlpol +2\.5000 +1\.5811 +\+58\.1%`, text)
+	assert.Regexp(t, `Best expert \(a\) +4\.0000 +2\.0000`, text)
+	assert.Regexp(t, `Best fixed mix +0\.0000 +0\.0000`, text)
+	assert.Contains(t, text, "No bound holds")
+	assert.Contains(t, text, "Line 4: no outcome.")
+	assert.True(t, strings.HasSuffix(text, "    loss: squared\n"), text)
+
+	j.JSON = true
+	var got struct {
+		Rounds   int
+		MeanLoss float64 `json:"mean_loss"`
+	}
+	require.NoError(t, json.Unmarshal([]byte(printed(t, j)), &got))
+	assert.Equal(t, 2, got.Rounds)
+	assert.InDelta(t, 2.5, got.MeanLoss, 1e-12)
+	assert.True(t, strings.HasPrefix(read(t, j.Out), "time,outcome,prediction,weight_a,weight_b,skipped\n1,10,9,0.5,0.5,\n"))
+}
+
+func TestFailureLeavesFilesAsTheyWere(t *testing.T) {
+	j := prepare(t, small+strings.Repeat("3,10,12,6\n", 2000)+"4,10,oops,6\n")
+	require.NoError(t, os.WriteFile(j.Out, []byte("earlier"), 0o600))
+	require.ErrorContains(t, j.Run(t.Context(), nil, io.Discard, io.Discard), "line 2004, column 3")
+	assert.Equal(t, "earlier", read(t, j.Out))
+	left, err := os.ReadDir(filepath.Dir(j.Input))
+	require.NoError(t, err)
+	assert.Len(t, left, 2)
+}
+
+func TestInputIsNeverOverwritten(t *testing.T) {
+	j := prepare(t, small)
+	link := j.Input + ".link"
+	require.NoError(t, os.Link(j.Input, link))
+	stdin, err := os.Open(j.Input)
+	require.NoError(t, err)
+	defer stdin.Close()
+	for _, clash := range []Job{
+		{Input: j.Input, Out: j.Input}, {Input: j.Input, Report: link}, {Input: "-", Out: j.Input},
+		{Input: j.Input, Out: j.Out, Report: j.Out}, {Input: j.Input, Settings: j.Out, Out: j.Out},
+	} {
+		assert.ErrorAs(t, clash.Run(t.Context(), stdin, io.Discard, io.Discard), new(*engine.SettingError))
+	}
+	assert.Equal(t, small, read(t, j.Input))
+}
+
+func TestNamesStayText(t *testing.T) {
+	j := prepare(t, "time,key,outcome,<script>x</script>,b\n</title><img>,<img>,1,2,3\n2,\x1b[31mred,1,2,3\n")
+	assert.NotContains(t, printed(t, j), "\x1b")
+	page := read(t, j.Report)
+	assert.Contains(t, page, "&lt;script&gt;x")
+	assert.NotRegexp(t, `<script|<img|src=|href=|url\(`, page)
+}
+
+func TestPageIsBoundedAndFinite(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("key,outcome,a,b,c,d,e,f,g,h,i,j,k,l,m\n")
+	for i := range 4000 {
+		fmt.Fprintf(&text, "%d,%d", max(i%20, i-3800), i%7)
+		for expert := range 13 {
+			fmt.Fprintf(&text, ",%d", i*expert%11)
+		}
+		text.WriteString("\n")
+	}
+	for _, table := range []string{text.String(), "outcome,a\n0,0\n", "outcome,a,b\n1e50,-1e50,0\n1e-50,0,0\n"} {
+		for _, rule := range []string{"mlpol", "ridge"} {
+			j := prepare(t, table)
+			j.Model.Rule, j.Out = rule, ""
+			assert.NotRegexp(t, "NaN|Inf", printed(t, j))
+			page := read(t, j.Report)
+			assert.Less(t, len(page), 2<<20)
+			for _, broken := range []string{"NaN", "Inf", "ZgotmplZ"} {
+				assert.NotContains(t, page, broken)
+			}
+		}
+	}
+}
