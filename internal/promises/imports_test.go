@@ -1,0 +1,136 @@
+package promises
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weighvane/weighvane/internal/testenv"
+)
+
+const module = "github.com/weighvane/weighvane/"
+
+// Data flows one way: a package imports only from the layers before its own. Folders count as
+// their parent. The packages that face users are not listed: they come after all of these.
+var layers = [][]string{
+	{"internal/vec", "internal/codec", "internal/fence", "internal/table", "internal/broker"},
+	{"aggregator", "experts", "internal/bandit", "internal/formula", "stream", "state"},
+	{"internal/engine"},
+	{"internal/wire", "internal/stored"},
+	{"internal/pipeline"},
+	{"internal/runner"},
+}
+
+// Pure packages compute, and know nothing of Kafka, Redis, files or the network.
+var pure = []string{"internal/vec", "internal/codec", "aggregator", "experts", "internal/bandit", "internal/formula", "internal/engine", "internal/wire"}
+
+var (
+	pureLibraries = []string{"golang.org/x/sys/cpu", "github.com/cespare/xxhash/v2", "github.com/expr-lang/expr", "github.com/go-json-experiment/json"}
+	inputOutput   = []string{"os", "net", "log", "syscall", "crypto/rand"}
+	// These read the clock, or give other bits on another CPU.
+	unrepeatable = []string{"time.Now", "time.Since", "time.Sleep", "math.Exp", "math.Expm1", "math.Log", "math.Log1p", "math.Pow", "math.FMA"}
+)
+
+// owner returns the member of the list that a package is, or lies under; "" if there is none.
+func owner(list []string, pkg string) string {
+	for _, member := range list {
+		if pkg == member || strings.HasPrefix(pkg, member+"/") {
+			return member
+		}
+	}
+	return ""
+}
+
+func layerOf(pkg string) (layer int, member string) {
+	for i, members := range layers {
+		if member := owner(members, pkg); member != "" {
+			return i, member
+		}
+	}
+	return len(layers), ""
+}
+
+// eachSource visits the module's Go files for every platform, apart from tests.
+func eachSource(t *testing.T, visit func(name string, file *ast.File)) {
+	visited := 0
+	require.NoError(t, fs.WalkDir(os.DirFS(testenv.Root()), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		full := filepath.Join(testenv.Root(), name)
+		if _, err := os.Stat(filepath.Join(full, "go.mod")); entry.IsDir() && (err == nil || entry.Name()[0] == '.') {
+			return fs.SkipDir
+		}
+		if path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), full, nil, parser.SkipObjectResolution)
+		if err == nil {
+			visited++
+			visit(name, file)
+		}
+		return err
+	}))
+	require.Greater(t, visited, 100)
+}
+
+func TestImportsFollowTheLayers(t *testing.T) {
+	eachSource(t, func(name string, file *ast.File) {
+		for _, spec := range file.Imports {
+			imported := strings.Trim(spec.Path.Value, `"`)
+			assert.True(t, mayImport(path.Dir(name), imported), "%s must not import %s", name, imported)
+		}
+	})
+}
+
+func mayImport(pkg, imported string) bool {
+	imported, ours := strings.CutPrefix(imported, module)
+	if !ours {
+		standard := !strings.Contains(imported, ".")
+		return owner(pure, pkg) == "" || standard && owner(inputOutput, imported) == "" || owner(pureLibraries, imported) != ""
+	}
+	if imported == "internal/testenv" || owner(pure, pkg) != "" && owner(pure, imported) == "" {
+		return false
+	}
+	from, fromMember := layerOf(pkg)
+	to, toMember := layerOf(imported)
+	return to < from || fromMember == toMember
+}
+
+func TestTheLayersForbidWhatTheyShould(t *testing.T) {
+	for _, forbidden := range [][2]string{
+		{"aggregator", "github.com/segmentio/kafka-go"}, {"experts", "github.com/redis/go-redis/v9"}, {"aggregator/convex", module + "experts"},
+		{"internal/engine", module + "stream"}, {"internal/engine", "net/http"}, {"state", module + "internal/engine"},
+		{"internal/runner", module + "internal/config"}, {"cmd/weighvane", module + "internal/testenv"},
+	} {
+		assert.False(t, mayImport(forbidden[0], forbidden[1]), forbidden)
+	}
+}
+
+func TestPurePackagesAreRepeatable(t *testing.T) {
+	eachSource(t, func(name string, file *ast.File) {
+		if owner(pure, name) == "" {
+			return
+		}
+		for node := range ast.Preorder(file) {
+			switch node := node.(type) {
+			case *ast.GoStmt:
+				t.Errorf("%s starts a goroutine", name)
+			case *ast.SelectorExpr:
+				if pkg, ok := node.X.(*ast.Ident); ok && slices.Contains(unrepeatable, pkg.Name+"."+node.Sel.Name) {
+					t.Errorf("%s uses %s.%s", name, pkg.Name, node.Sel.Name)
+				}
+			}
+		}
+	})
+}
