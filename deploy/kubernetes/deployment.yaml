@@ -6,8 +6,8 @@ metadata:
     app.kubernetes.io/name: weighvane
 spec:
   replicas: 2
-  # One at a time, and slowly enough that a pod which refuses its settings halts the rollout.
-  minReadySeconds: 15
+  # One at a time, so that a pod which refuses its settings halts the rollout.
+  minReadySeconds: 10
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
@@ -20,7 +20,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # The pause below, then a last checkpoint and leaving the group.
+      # The pause below, the requests under way, a last checkpoint and leaving the group.
       terminationGracePeriodSeconds: 50
       securityContext:
         runAsNonRoot: true
@@ -43,19 +43,17 @@ spec:
             - secretRef: {name: weighvane}
           ports:
             - {name: http, containerPort: 8080}
-          # The port opens once Kafka and Redis have been reached.
-          startupProbe:
-            httpGet: {path: /healthz, port: http}
-            periodSeconds: 2
-            failureThreshold: 60
+          # Answers from the start, and through an outage of Kafka or Redis, which a restart would not mend.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
+          # A rebalance makes every pod unready at once, so only a longer spell takes one out of the Service.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 5
             timeoutSeconds: 3
+            failureThreshold: 8
           lifecycle:
             # Requests keep coming until the Service has dropped this pod.
             preStop:

@@ -86,7 +86,7 @@ func TestManifests(t *testing.T) {
 		{pod.Spec.Volumes[0].ConfigMap.Name, kustomization.ConfigMapGenerator[0].Name},
 		{service.Spec.Ports[0].TargetPort.String(), container.Ports[0].Name},
 	}
-	for _, probe := range []*core.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
+	for _, probe := range []*core.Probe{container.LivenessProbe, container.ReadinessProbe} {
 		references = append(references, [2]string{probe.HTTPGet.Port.String(), container.Ports[0].Name})
 	}
 	for _, pair := range references {
