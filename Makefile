@@ -1,0 +1,19 @@
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
+DIST ?= dist
+# Tools and schemas keep their dependencies out of go.mod, in modules of their own.
+MODULES := $(dir $(shell find . -name go.mod))
+
+.PHONY: build test lint bench soak dist
+
+build:
+	go build -o bin/ ./cmd/weighvane
+
+test:
+	go test ./...
+
+lint:
+	for module in $(MODULES); do (cd $$module && golangci-lint run ./...) || exit; done
+
+dist:
+	.ci/dist '$(VERSION)' '$(DIST)' $(PLATFORMS)
