@@ -147,6 +147,9 @@ func (s *Settings) checkHTTP() error {
 	if s.HTTP.Insecure && t != (Tokens{}) {
 		return s.wrong("http.insecure", "contradicts http.tokens: keep one")
 	}
+	if err := s.HTTP.Access().Check(); err != nil {
+		return s.wrong("http.listen", "%s", strings.TrimPrefix(err.Error(), "http.listen: "))
+	}
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/weighvane/weighvane/internal/httpapi"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -64,6 +65,11 @@ func (s *Settings) beside(file string) string {
 		return file
 	}
 	return filepath.Join(filepath.Dir(s.source.file), file)
+}
+
+// Access returns who may call the API.
+func (h *HTTP) Access() httpapi.Access {
+	return httpapi.Access{Listen: h.Listen, Tokens: httpapi.Tokens(h.Tokens), Insecure: h.Insecure, Hosts: h.Hosts}
 }
 
 // Logger returns a logger that writes to w.

@@ -88,7 +88,7 @@ func (s source) parse(text []byte) (root ast.Node, err error) {
 	case nesting(text) > maxBrackets:
 		return nil, s.errorOn(0, "nests brackets more than %d deep", maxBrackets)
 	}
-	file, err := parser.ParseBytes(maskReferences(text), 0, parser.AllowDuplicateMapKey())
+	file, err := parser.ParseBytes(mask(text), 0, parser.AllowDuplicateMapKey())
 	if tab := tabIndent.FindIndex(text); err != nil && tab != nil {
 		return nil, s.errorOn(1+bytes.Count(text[:tab[0]], []byte("\n")), "is indented with a tab: YAML needs spaces")
 	}

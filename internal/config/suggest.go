@@ -13,15 +13,15 @@ import (
 func (d *decoder) unknown(entry *ast.MappingValueNode, block reflect.Type, p path) error {
 	name, line := nameOf(entry), lineOf(entry.Key)
 	known := slices.Sorted(maps.Keys(fieldsOf(block)))
-	if near := nearest(name, known); near != "" {
+	if homes := homesOf(name, reflect.TypeFor[Settings](), nil); len(homes) > 0 {
+		return d.errorOn(line, "%s: is not a setting here: it belongs %s", p.child(name), strings.Join(homes, " or "))
+	}
+	if near := nearest(name, known); near != "" && !strings.ContainsAny(name, ":=") {
 		return d.errorOn(line, "%s: is not a setting: did you mean %s?", p.child(name), near)
 	}
 	// The rest of a password that holds a comma, or lacks the space before it, looks like a name.
 	if _, bare := entry.Value.(*ast.NullNode); bare || strings.ContainsAny(name, ":= ") {
 		return d.errorOn(line, "expected name: value, with a space after the colon, and one of the names %s", strings.Join(known, ", "))
-	}
-	if homes := homesOf(name, reflect.TypeFor[Settings](), nil); len(homes) > 0 {
-		return d.errorOn(line, "%s: is not a setting here: indent it under %s", p.child(name), strings.Join(homes, " or "))
 	}
 	return d.errorOn(line, "%s: is not a setting: use %s", p.child(name), strings.Join(known, ", "))
 }
@@ -36,9 +36,9 @@ func homesOf(name string, t reflect.Type, p path) (homes []string) {
 	}
 	fields := fieldsOf(t)
 	if _, found := fields[name]; found && len(p) == 0 {
-		return []string{"nothing, at the start of its line"}
+		return []string{"at the top level"}
 	} else if found {
-		return []string{p.String()}
+		return []string{"under " + p.String()}
 	}
 	for _, child := range slices.Sorted(maps.Keys(fields)) {
 		homes = append(homes, homesOf(name, fields[child].Type, p.child(child))...)

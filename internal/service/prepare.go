@@ -75,6 +75,11 @@ func (s *Service) prepareStore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, name := range s.options.Settings.ModelNames() {
+		if s.options.Settings.Models[name].RedisView && s.options.Settings.Redis.Embedded() {
+			s.options.Logger.Warn("redis_view has no effect without redis", "model", name)
+		}
+	}
 	findings, _ := s.Store.Check(ctx) // an outage from here on is the runner's to wait out
 	for _, finding := range findings {
 		s.options.Logger.Warn(finding.Cause, "remedy", finding.Remedy)

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/httpapi"
 	"github.com/weighvane/weighvane/internal/inspect"
 	"github.com/weighvane/weighvane/internal/intake"
 	"github.com/weighvane/weighvane/internal/metrics"
@@ -109,7 +110,13 @@ func (s *Service) assemble(version string) (err error) {
 		Store: s.Store, Group: group, Outputs: kafka.Topics.Outputs(), Partitioner: kafka.Partitioner,
 		Models: settings.Models, MemoryBytes: int64(settings.Memory), Logger: logger, Observer: observer,
 	})
-	handler := observer.Handler(s.Runner.Status)
+	handler, err := httpapi.New(httpapi.Config{
+		Access: settings.HTTP.Access(), Intake: s.Intake, Inspector: s.Inspector,
+		Status: s.Runner.Status, Metrics: observer.Handler(s.Runner.Status),
+	})
+	if err != nil {
+		return err
+	}
 	s.server = &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
