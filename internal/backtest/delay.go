@@ -44,7 +44,7 @@ type waitingRow struct {
 func (p *player) postpone(k *key, row *table.Round, outcome engine.Datum) error {
 	var w waitingRow
 	if a := &p.answer; a.fault.Reason == "" {
-		said := played{slices.Clone(a.forecasts), slices.Clone(a.weights), slices.Clone(a.awake), a.sleepers}
+		said := played{slices.Clone(a.forecasts), slices.Clone(a.weights), slices.Clone(a.awake), slices.Clone(a.numbers)}
 		w = waitingRow{said, row.Line, row.Time, slices.Clone(a.id), outcome, p.now}
 		p.awaited[w.opened%generations]++
 	} else if err := p.skip(row.Line, &a.fault); err != nil {

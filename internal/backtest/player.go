@@ -23,8 +23,6 @@ type player struct {
 	byName  map[string]*key
 	rows    int
 	skipped Skipped
-	// slept records that a scored round had a sleeper.
-	slept bool
 	clock
 }
 
@@ -59,7 +57,7 @@ func (p *player) key(name string) *key {
 		// A cell shares its memory with its whole line.
 		k = &key{name: strings.Clone(name), text: []byte(name), ledger: p.book.Open()}
 		if len(p.keys) < p.TracedKeys {
-			k.trace = newTrace(k.name, len(p.experts))
+			k.trace = newTrace(k.name, len(p.experts), max(len(p.levels), 1))
 		}
 		p.keys, p.byName[k.name] = append(p.keys, k), k
 	}
@@ -113,8 +111,8 @@ func (p *player) account(k *key, line int, time string, said *played, v *verdict
 		forecasts = v.losses
 	}
 	k.ledger.Add(forecasts, said.awake, v.outcome)
-	k.rounds, k.loss, p.slept = k.rounds+1, k.loss+v.loss, p.slept || said.sleepers
-	if k.trace != nil && k.trace.add(time, said.weights) {
+	k.rounds, k.loss = k.rounds+1, k.loss+v.loss
+	if k.trace != nil && k.trace.add(time, said, v.outcome) {
 		return p.mark(k)
 	}
 	return nil
@@ -147,11 +145,12 @@ func (p *player) skip(line int, fault *engine.Fault) error {
 	return nil
 }
 
-// played is what a prediction was made from, in the order of the plan's experts, level after level.
+// played is a prediction with what it was made from, in the order of the plan's experts, level after level.
 type played struct {
 	forecasts, weights []float64
 	awake              []bool
-	sleepers           bool
+	// numbers holds the prediction itself, one for each level; NaN for a label.
+	numbers []float64
 }
 
 // verdict is a sink that keeps what became of an outcome.
@@ -177,9 +176,7 @@ type answer struct {
 	engine    *engine.Engine
 	predicted bool
 	id        []byte
-	// numbers holds the prediction, one for each level, unless it is a label.
-	numbers []float64
-	label   []byte
+	label     []byte
 }
 
 func (a *answer) reset() { a.predicted, a.scored, a.fault = false, false, engine.Fault{} }
@@ -188,10 +185,7 @@ func (a *answer) Prediction(made *engine.Prediction) {
 	said := a.engine.Forecasts(made)
 	a.predicted, a.id, a.label = true, append(a.id[:0], made.ID...), append(a.label[:0], made.Value.Text...)
 	a.forecasts, a.weights = append(a.forecasts[:0], said.Values...), append(a.weights[:0], made.Weights.Values...)
-	a.awake, a.sleepers = append(a.awake[:0], said.Awake...), false
-	for _, awake := range said.Awake {
-		a.sleepers = a.sleepers || !awake
-	}
+	a.awake = append(a.awake[:0], said.Awake...)
 	switch a.numbers = a.numbers[:0]; made.Value.Shape {
 	case engine.Number:
 		a.numbers = append(a.numbers, made.Value.Number)

@@ -52,7 +52,7 @@ func (r *Regret) add(other Regret) {
 
 func (p *player) result(ctx context.Context) (*Result, error) {
 	r := &Result{
-		Rule: p.Model.Rule, Loss: p.loss, Delay: p.Delay, NoBestMix: p.book.NoMix, Skipped: p.skipped, Sleepers: p.slept,
+		Rule: p.Model.Rule, Loss: p.loss, Delay: p.Delay, NoBestMix: p.book.NoMix, Skipped: p.skipped,
 		Clamps: p.engine.Summary().Models[p.Name].Clamps, Names: p.experts, Levels: p.levels, Sampled: p.Model.Output == "sample",
 	}
 	var all *totals
@@ -91,6 +91,7 @@ func (p *player) result(ctx context.Context) (*Result, error) {
 	r.Summary, r.Ranking = p.summary(all), p.rank(all, rivals)
 	for place, name := range p.experts {
 		r.Experts = append(r.Experts, Expert{name, awake[name], p.score(losses[place], all), r.Weights[name]})
+		r.Sleepers = r.Sleepers || awake[name] < r.Rounds
 	}
 	slices.SortStableFunc(r.Experts, func(a, b Expert) int {
 		return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.MeanLoss, b.MeanLoss))

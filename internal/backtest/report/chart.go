@@ -20,10 +20,11 @@ const hoverBands = 32
 
 type chart struct {
 	Title, Caption string
-	Stacked        bool
-	Series         []series
-	XTicks, YTicks []tick
-	Bands          []band
+	// Levels marks values whose distance from 0 means nothing, which get the page's whole width.
+	Stacked, Levels bool
+	Series          []series
+	XTicks, YTicks  []tick
+	Bands           []band
 }
 
 // series is one line or area. Its values are NaN where it has none.
@@ -44,7 +45,8 @@ type band struct {
 }
 
 // draw lays out a chart whose series have a value for each of the points.
-func (c chart) draw(points []backtest.Point) chart {
+func (c chart) draw(trace *backtest.Trace) chart {
+	points := trace.Points
 	last := float64(points[len(points)-1].Round)
 	across := func(round int) float64 { return side * float64(round) / last }
 	low, high := c.span()
@@ -52,7 +54,7 @@ func (c chart) draw(points []backtest.Point) chart {
 	low, high = step*math.Floor(low/step+1e-3), step*math.Ceil(high/step-1e-3)
 	down := func(value float64) float64 { return side * (high - value) / (high - low) }
 	for n := math.Round(low / step); n <= math.Round(high/step); n++ {
-		t := tick{At: math.Round(down(n*step)) / 10, Label: short(n * step)}
+		t := tick{At: math.Round(down(n*step)) / 10, Label: short(n*step, max(3, 2+int(math.Log10(max(high, -low)/step))))}
 		if n == 0 {
 			t.Class = "zero"
 		}
@@ -63,12 +65,15 @@ func (c chart) draw(points []backtest.Point) chart {
 	} else {
 		c.trace(points, across, down)
 	}
-	c.label(points, across)
+	c.label(trace, across)
 	return c
 }
 
-// span returns the least and greatest value to be drawn, with 0 between them.
+// span returns the least and greatest value to be drawn.
 func (c *chart) span() (low, high float64) {
+	if c.Levels {
+		low, high = math.Inf(1), math.Inf(-1)
+	}
 	for _, s := range c.Series {
 		for _, value := range s.values {
 			if !math.IsNaN(value) {
@@ -76,8 +81,11 @@ func (c *chart) span() (low, high float64) {
 			}
 		}
 	}
-	if c.Stacked || high-low < 1e-300 {
+	if c.Stacked {
 		return 0, 1
+	}
+	if size := max(high, -low); high-low <= 1e-9*size+1e-300 {
+		return low, high + max(size/100, 1)
 	}
 	return low, high
 }
@@ -114,12 +122,13 @@ func (c *chart) stack(points []backtest.Point, across func(int) float64, down fu
 	}
 }
 
-func (c *chart) label(points []backtest.Point, across func(int) float64) {
+func (c *chart) label(trace *backtest.Trace, across func(int) float64) {
+	points := trace.Points
 	when := func(p backtest.Point) string { return printable(cmp.Or(p.Time, "round "+grouped(p.Round))) }
 	last := len(points) - 1
 	c.XTicks = []tick{{100, when(points[last]), "end"}}
 	if last > 0 {
-		c.XTicks = append(c.XTicks, tick{0, when(points[0]), "start"})
+		c.XTicks = append(c.XTicks, tick{0, when(backtest.Point{Round: 1, Time: trace.Start}), "start"})
 	}
 	if middle := points[last/2]; last > 3 && len(when(middle)) <= 20 {
 		c.XTicks = append(c.XTicks, tick{math.Round(across(middle.Round)) / 10, when(middle), "middle"})
@@ -130,7 +139,7 @@ func (c *chart) label(points []backtest.Point, across func(int) float64) {
 		text := when(points[p])
 		for _, s := range c.Series {
 			if value := s.values[p]; !math.IsNaN(value) {
-				text += "\n" + s.Name + ": " + short(value)
+				text += "\n" + s.Name + ": " + short(value, 4)
 			}
 		}
 		to := math.Round(across(points[p].Round))
@@ -149,15 +158,15 @@ func niceStep(least float64) float64 {
 	return 10 * power
 }
 
-// short writes three digits, with a letter for thousands.
-func short(x float64) string {
-	for i, suffix := range []string{"k", "M", "G", "T"} {
+// short writes a number of digits, with a letter for thousands.
+func short(x float64, digits int) string {
+	for i, suffix := range []string{"k", "M", "B", "T"} {
 		if unit := math.Pow(1000, float64(i+1)); math.Abs(x) >= 0.9995*unit && math.Abs(x) < 999.5*unit {
-			return strconv.FormatFloat(x/unit, 'g', 3, 64) + suffix
+			return strconv.FormatFloat(x/unit, 'g', digits, 64) + suffix
 		}
 	}
 	if x == 0 {
 		return "0"
 	}
-	return strconv.FormatFloat(x, 'g', 3, 64)
+	return strconv.FormatFloat(x, 'g', digits, 64)
 }

@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/weighvane/weighvane/internal/backtest"
 )
 
@@ -51,63 +53,126 @@ func Page(out io.Writer, r *backtest.Result, source string) error {
 	return page.Execute(out, data)
 }
 
-func (w writer) charts(t *backtest.Trace) []chart {
-	line := func(name, class string, value func(*backtest.Point) float64) series {
-		s := series{Name: printable(name), Class: class}
-		for i := range t.Points {
-			s.values = append(s.values, value(&t.Points[i]))
-		}
-		return s
-	}
-	end := t.Points[len(t.Points)-1]
-	best := slices.Index(end.Experts, slices.Min(end.Experts))
-	weights := chart{Title: "Weights", Caption: "As played in each round.", Stacked: true}
-	if t.Stride > 1 {
-		weights.Caption = fmt.Sprintf("As played, in means of %s.", counted(t.Stride, "round"))
-	}
-	gain := chart{Title: "Cumulative loss, less the " + w.averageName() + "'s", Caption: "Lower is better. A falling line is beating the " + w.averageName() + "."}
-	total := chart{Title: "Cumulative loss", Series: []series{line(w.averageName(), "plain", func(p *backtest.Point) float64 { return p.Average })}}
-	shown := featured(t, best)
-	for colour, place := range shown {
-		name, class := w.Names[place], fmt.Sprint("c", colour)
-		weights.Series = append(weights.Series, line(name, class, func(p *backtest.Point) float64 { return p.Weights[place] }))
-		if place == best {
-			total.Series = append(total.Series, line(name+" (best expert)", class, func(p *backtest.Point) float64 { return p.Experts[place] }))
-		}
-		// An expert far behind would flatten every other line.
-		if reach := 3 * max(math.Abs(end.Loss-end.Average), math.Abs(end.Experts[best]-end.Average)); end.Experts[place]-end.Average <= reach {
-			gain.Series = append(gain.Series, line(name, class, func(p *backtest.Point) float64 { return p.Experts[place] - p.Average }))
-		}
-	}
-	if len(gain.Series) < len(shown) {
-		gain.Caption += " Experts far behind are left out."
-	}
-	if others := len(w.Names) - len(shown); others > 0 {
-		weights.Series = append(weights.Series, line(counted(others, "other"), "rest", func(p *backtest.Point) (sum float64) {
-			for place, weight := range p.Weights {
-				if !slices.Contains(shown, place) {
-					sum += weight
-				}
-			}
-			return sum
-		}))
-	}
-	weights.Stacked = !slices.ContainsFunc(t.Points, offSimplex)
-	gain.Series = append(gain.Series, line(w.Rule, "rule", func(p *backtest.Point) float64 { return p.Loss - p.Average }))
-	total.Series = append(total.Series, line(w.Rule, "rule", func(p *backtest.Point) float64 { return p.Loss }))
-
-	regret := chart{Title: "Regret and its bound", Caption: "Regret is the total lost beyond the expert that has done best against the rule so far."}
-	if end.Regret.Bound == nil {
-		regret.Caption = noBound(&end.Regret)
-	}
-	if slices.ContainsFunc(t.Points, func(p backtest.Point) bool { return p.Regret.Bound != nil }) {
-		regret.Series = append(regret.Series, line("bound", "plain", limit))
-	}
-	regret.Series = append(regret.Series, line("regret", "rule", func(p *backtest.Point) float64 { return p.Regret.Regret }))
-	return []chart{weights.draw(t.Points), gain.draw(t.Points), total.draw(t.Points), regret.draw(t.Points)}
+// key draws the charts of one key.
+type key struct {
+	writer
+	*backtest.Trace
+	end backtest.Point
+	// best is the place of its best expert, and shown those of the experts with a colour.
+	best  int
+	shown []int
 }
 
-func limit(p *backtest.Point) float64 {
+func (w writer) charts(t *backtest.Trace) []chart {
+	k := key{writer: w, Trace: t, end: t.Points[len(t.Points)-1]}
+	k.best = slices.Index(k.end.Experts, slices.Min(k.end.Experts))
+	k.shown = featured(t, k.best)
+	charts := []chart{k.weights(), k.gain(), k.total(), k.bound()}
+	if w.Loss != "zero_one" && w.Loss != "log_wealth" {
+		charts = slices.Insert(charts, 0, k.forecast())
+	}
+	for i := range charts {
+		charts[i] = charts[i].draw(t)
+	}
+	return charts
+}
+
+type point = *backtest.Point
+
+func (k *key) line(name, class string, value func(point) float64) series {
+	s := series{Name: printable(name), Class: class}
+	for i := range k.Points {
+		s.values = append(s.values, value(&k.Points[i]))
+	}
+	return s
+}
+
+func (k *key) expert(place int, value func(point) float64) series {
+	return k.line(k.Names[place], fmt.Sprint("c", slices.Index(k.shown, place)), value)
+}
+
+func (k *key) grain() string {
+	if k.Stride == 1 {
+		return "In each round."
+	}
+	return "In means of " + counted(k.Stride, "round") + "."
+}
+
+func (k *key) forecast() chart {
+	c := chart{Title: "Prediction and outcome", Caption: k.grain(), Levels: true}
+	c.Series = append(c.Series, k.line("outcome", "c1", func(p point) float64 { return p.Outcome }))
+	last := len(k.end.Predictions) - 1
+	for _, level := range slices.Compact([]int{0, last / 2, last}) {
+		name, class := k.Rule, "rule thin"
+		if k.Levels != nil {
+			name = fmt.Sprint("quantile ", k.Levels[level])
+		}
+		if level != last/2 {
+			class = "plain"
+		}
+		c.Series = append(c.Series, k.line(name, class, func(p point) float64 { return p.Predictions[level] }))
+	}
+	return c
+}
+
+func (k *key) weights() chart {
+	c := chart{Title: "Weights", Caption: k.grain(), Stacked: !slices.ContainsFunc(k.Points, offSimplex)}
+	for _, place := range k.shown {
+		c.Series = append(c.Series, k.expert(place, func(p point) float64 { return p.Weights[place] }))
+	}
+	if others := len(k.Names) - len(k.shown); others > 0 {
+		c.Series = append(c.Series, k.line(counted(others, "other"), "rest", func(p point) float64 {
+			rest := floats.Sum(p.Weights)
+			for _, place := range k.shown {
+				rest -= p.Weights[place]
+			}
+			return rest
+		}))
+	}
+	return c
+}
+
+func (k *key) gain() chart {
+	c := chart{Title: "Cumulative loss, less the " + k.averageName() + "'s", Caption: "A falling line is beating the " + k.averageName() + "."}
+	// An expert far behind would flatten every other line.
+	reach := 2 * max(math.Abs(k.end.Loss-k.end.Average), math.Abs(k.end.Experts[k.best]-k.end.Average))
+	for _, place := range k.shown {
+		if k.end.Experts[place]-k.end.Average <= reach {
+			c.Series = append(c.Series, k.expert(place, func(p point) float64 { return p.Experts[place] - p.Average }))
+		}
+	}
+	if len(c.Series) < len(k.shown) {
+		c.Caption += " Experts far behind are left out."
+	}
+	c.Series = append(c.Series, k.line(k.Rule, "rule", func(p point) float64 { return p.Loss - p.Average }))
+	return c
+}
+
+func (k *key) total() chart {
+	best := k.expert(k.best, func(p point) float64 { return p.Experts[k.best] })
+	best.Name += " (best expert)"
+	return chart{Title: "Cumulative loss", Caption: "The " + k.Loss + " loss, summed. Lower is better.", Series: []series{
+		k.line(k.averageName(), "plain", func(p point) float64 { return p.Average }), best,
+		k.line(k.Rule, "rule", func(p point) float64 { return p.Loss }),
+	}}
+}
+
+func (k *key) bound() chart {
+	c := chart{Title: "Regret and its bound", Caption: "The largest against any expert. Below 0, the rule leads them all."}
+	if k.end.Regret.Bound == nil {
+		c.Caption = noBound(&k.end.Regret)
+	}
+	if slices.ContainsFunc(k.Points, func(p backtest.Point) bool { return p.Regret.Bound != nil }) {
+		c.Series = append(c.Series, k.line("bound, with what is added to it", "plain", limit))
+		if k.end.Regret.Measured == 0 && k.end.Regret.Drift == 0 {
+			c.Series[0].Name = "bound"
+		}
+	}
+	c.Series = append(c.Series, k.line("regret", "rule", func(p point) float64 { return p.Regret.Regret }))
+	return c
+}
+
+func limit(p point) float64 {
 	if p.Regret.Bound == nil {
 		return math.NaN()
 	}
@@ -115,11 +180,7 @@ func limit(p *backtest.Point) float64 {
 }
 
 func offSimplex(p backtest.Point) bool {
-	sum := 0.0
-	for _, weight := range p.Weights {
-		sum += weight
-	}
-	return slices.Min(p.Weights) < 0 || math.Abs(sum-1) > 1e-6
+	return slices.Min(p.Weights) < 0 || math.Abs(floats.Sum(p.Weights)-1) > 1e-6
 }
 
 // featured returns the experts that get a colour: the best, and those with the most weight over time.

@@ -109,7 +109,7 @@ func (w writer) comparison() section {
 	}
 	notes = append(notes, chosen+".")
 	if w.Sleepers {
-		notes = append(notes, "There, an expert with no forecast is given the mean of the others'.")
+		notes = append(notes, "In that choice, an expert with no forecast is given the mean of the others'.")
 	}
 	if w.BestMix == nil {
 		notes = append(notes, "No best fixed mix is given: "+w.NoBestMix+".")
