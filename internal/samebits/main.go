@@ -26,7 +26,7 @@ func main() {
 			`"kind":"ensemble","loss":"log"`, `"kind":"ensemble","loss":"log_wealth"`, `"kind":"ensemble","loss":"percentage"`,
 			`"kind":"ensemble","regularizer":"pnorm"`, `"kind":"ensemble","loss":"zero_one"`,
 			`"kind":"series"`, `"kind":"series","quantiles":[0.1,0.9]`,
-			`"kind":"series","experts":{"winters":{"kind":"holt_winters","period":4},"formula":{"kind":"expr","expr":"0.3*mean(history)+0.7*last(history)"}}`,
+			`"kind":"series","experts":{"winters":{"kind":"holt_winters","period":4},"formula":{"kind":"expr","expr":"0.3*mean(history)+0.7*last"}}`,
 		} {
 			printDigest(fmt.Sprintf(`{"rule":%q,%s}`, rule, settings))
 		}

@@ -42,6 +42,8 @@ func TestEveryCPUGivesTheSameBits(t *testing.T) {
 		require.Regexp(t, `scores=1\d\d \{"rule":"`+string(rule)+`"`, want)
 	}
 
+	require.Contains(t, want, "formula")
+
 	t.Run("without AVX2 and FMA", func(t *testing.T) {
 		assert.Equal(t, want, output(t, []string{"GODEBUG=cpu.avx2=off,cpu.fma=off"}, native))
 	})
