@@ -1,6 +1,7 @@
 package backtest
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -23,6 +24,8 @@ type player struct {
 	byName  map[string]*key
 	rows    int
 	skipped Skipped
+	// firstTime and lastTime are those of the first key.
+	firstTime, lastTime string
 	clock
 }
 
@@ -72,7 +75,9 @@ func (p *player) play(row *table.Round) error {
 		}
 	}
 	k, a, outcome := p.key(row.Key), &p.answer, p.events.outcome(row)
-	a.reset()
+	if a.reset(); k == p.keys[0] && row.Time != "" {
+		p.firstTime, p.lastTime = cmp.Or(p.firstTime, row.Time), row.Time
+	}
 	known := outcome.Shape != engine.Absent || p.loss == "log_wealth"
 	series := p.Model.Kind == engine.Series
 	if known && p.Delay == 0 && !series {

@@ -27,6 +27,8 @@ type Result struct {
 	Sleepers bool `json:"sleepers"`
 	// Clamps counts the values that were brought into the model's range.
 	Clamps uint64 `json:"clamps"`
+	// Warnings name what looks like a mistake in the table.
+	Warnings []string `json:"warnings"`
 	// Settings is the block of a settings file that runs this model.
 	Settings string `json:"settings"`
 

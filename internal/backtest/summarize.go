@@ -96,6 +96,7 @@ func (p *player) result(ctx context.Context) (*Result, error) {
 	slices.SortStableFunc(r.Experts, func(a, b Expert) int {
 		return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.MeanLoss, b.MeanLoss))
 	})
+	r.Warnings = p.warnings(r)
 	var err error
 	r.Settings, err = p.settings()
 	return r, err

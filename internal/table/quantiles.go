@@ -91,7 +91,7 @@ func (f *Forecasts) nextQuantiles() (found bool, err error) {
 		}
 	}
 	if !slices.EqualFunc(q.group, f.Taus, func(l level, tau float64) bool { return l.tau == tau }) {
-		return false, f.table.errorAt(round.Line, "this round's levels differ from the first round's, %v: give every round the same, and sort the rows by time and key", f.Taus)
+		return false, f.table.errorAt(round.Line, "this round's levels differ from the first round's, %v: give every round the same, sort the rows by time and key, and spell those alike in each row of a round", f.Taus)
 	}
 	for expert, name := range f.Experts {
 		for _, row := range q.group {

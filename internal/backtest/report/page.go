@@ -37,9 +37,10 @@ func Page(out io.Writer, r *backtest.Result, source string) error {
 	w := writer{r, 100}
 	data := struct {
 		Source, Heading, Verdict, Settings, Uncharted string
+		Warnings                                      []string
 		Sections                                      []section
 		Courses                                       []course
-	}{Source: source, Heading: w.heading(), Verdict: w.verdict(&r.Summary), Settings: r.Settings, Sections: w.sections()}
+	}{Source: source, Heading: w.heading(), Verdict: w.verdict(&r.Summary), Settings: r.Settings, Warnings: r.Warnings, Sections: w.sections()}
 	for _, trace := range r.Traces {
 		c := course{Charts: w.charts(trace)}
 		if at := slices.IndexFunc(r.Keys, func(k backtest.KeyResult) bool { return k.Key == trace.Key }); len(r.Keys) > 1 {

@@ -22,6 +22,9 @@ func Text(out io.Writer, r *backtest.Result) error {
 	w := writer{r, 20}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n%s\n", w.heading(), w.verdict(&r.Summary))
+	for _, warning := range r.Warnings {
+		fmt.Fprintf(&text, "Warning: %s.\n", warning)
+	}
 	for _, s := range w.sections() {
 		fmt.Fprintf(&text, "\n%s\n", s.Title)
 		writeTable(&text, s.Table)
