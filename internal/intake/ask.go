@@ -11,13 +11,16 @@ import (
 	"github.com/weighvane/weighvane/stream"
 )
 
-// MaxWaiting is how many calls of Ask may wait at once.
-const MaxWaiting = 10_000
-
-const fetchWait = time.Second
+const (
+	// maxWaiting is how many calls of Ask may wait at once.
+	maxWaiting = 10_000
+	// tailIdle is how long an output partition is followed after the last Ask that needed it.
+	tailIdle  = time.Minute
+	fetchWait = time.Second
+)
 
 var (
-	// ErrBusy means that MaxWaiting calls are waiting already.
+	// ErrBusy means that as many calls as may wait are waiting already.
 	ErrBusy = errors.New("too many requests are waiting for a prediction")
 	// ErrNoPrediction means that the event is of a kind that no prediction answers.
 	ErrNoPrediction = errors.New("send it as a plain event instead")
@@ -52,7 +55,7 @@ func (in *Intake) Ask(ctx context.Context, event Event) (Answer, error) {
 		return Answer{}, fmt.Errorf("%s; %w", event.silent, ErrNoPrediction)
 	}
 	defer in.asking.Add(-1)
-	if in.asking.Add(1) > MaxWaiting {
+	if in.asking.Add(1) > maxWaiting {
 		return Answer{}, ErrBusy
 	}
 	for _, topic := range [...]string{in.config.Predictions, in.config.Rejected} {
@@ -169,7 +172,7 @@ func (in *Intake) deliver(where place, t *tail, records []stream.Record, err err
 			waiter <- Answer{bytes.Clone(records[i].Value), bytes.HasPrefix(records[i].Value, []byte(`{"type":"rejected"`))}
 		}
 	}
-	if err != nil || t.users == 0 && time.Since(t.lastUsed) > in.tailIdle {
+	if err != nil || t.users == 0 && time.Since(t.lastUsed) > tailIdle {
 		delete(in.tails, where)
 		return false
 	}

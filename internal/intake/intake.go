@@ -41,8 +41,6 @@ type Intake struct {
 	writer uint64
 	// sequence is shared by the partitions, so that a stamp also identifies an answer.
 	sequence atomic.Uint64
-	// tailIdle is how long an output partition is followed after the last Ask that needed it.
-	tailIdle time.Duration
 
 	// life bounds the workers.
 	life    context.Context
@@ -63,7 +61,7 @@ func New(log Log, config Config) (*Intake, error) {
 		return nil, err
 	}
 	in := &Intake{
-		log: log, config: config, writer: 1 + rand.Uint64N(math.MaxUint64), tailIdle: time.Minute,
+		log: log, config: config, writer: 1 + rand.Uint64N(math.MaxUint64),
 		counts: map[string]partitionCount{}, lanes: map[int]*lane{}, tails: map[place]*tail{}, waiters: map[string]chan<- Answer{},
 	}
 	in.life, in.end = context.WithCancel(context.Background())
