@@ -9,6 +9,7 @@ import (
 	"github.com/weighvane/weighvane/internal/backtest"
 	"github.com/weighvane/weighvane/internal/backtest/job"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/table"
 )
 
 func newBacktestCommand() *cobra.Command {
@@ -61,6 +62,9 @@ With outcomes alone, the built-in experts forecast. Model flags override those o
 				wrong.Path[0] = "--" + flag
 			}
 			return usageError{wrong}
+		}
+		if errors.Is(err, table.ErrDecimal) {
+			return usageError{err}
 		}
 		return err
 	}

@@ -18,6 +18,9 @@ const (
 	maxWorkbookBytes = 100 << 20
 )
 
+// ErrDecimal is wrapped by the error for an unknown Options.Decimal, which is a misuse of the command.
+var ErrDecimal = errors.New("use point or comma")
+
 // Options settle what a table leaves open. The zero value suits most.
 type Options struct {
 	Decimal  string   // "point" or "comma"; empty to judge from the numbers
@@ -49,7 +52,7 @@ type column struct {
 func NewReader(in *Input, options Options) (*Reader, error) {
 	stated, ok := map[string]mark{"": 0, "point": point, ".": point, "comma": comma, ",": comma}[options.Decimal]
 	if !ok {
-		return nil, fmt.Errorf("--decimal is %q: use point or comma", options.Decimal)
+		return nil, fmt.Errorf("--decimal is %q: %w", options.Decimal, ErrDecimal)
 	}
 	r := &Reader{name: in.Name}
 	open := r.openDelimited

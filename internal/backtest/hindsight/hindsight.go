@@ -108,8 +108,8 @@ func (l *Ledger) Add(forecasts []float64, awake []bool, outcome float64) {
 		for i, x := range row {
 			s.totals[i] += loss.exact(x, target)
 		}
-		if b.spend(len(row) + 1) {
-			s.rows.add(row, target)
+		if b.NoMix == "" {
+			s.rows.add(b, row, target)
 		}
 	}
 }

@@ -53,24 +53,26 @@ func minimize(f objective, experts int, reference float64) []float64 {
 // step moves toward the minimum for one slack, and reports whether more is to be gained.
 func (s *search) step(slack float64) bool {
 	barrier := slack / float64(len(s.weights))
-	move, gain := s.direction(slack, barrier)
+	clear(s.gradient)
+	clear(s.hessian)
+	value := s.f.derive(s.gradient, s.hessian, s.weights, slack)
+	move, gain := s.direction(barrier)
 	if !(gain > 1e-2*barrier) {
 		return false
 	}
-	merit := func(weights []float64) float64 {
-		total := s.f.value(weights, slack)
+	merit := func(total float64, weights []float64) float64 {
 		for _, weight := range weights {
 			total -= barrier * math.Log(weight)
 		}
 		return total
 	}
 	// No weight falls by more than the barrier does from one stage to the next.
-	before, longest := merit(s.weights), 0.9/max(-slices.Min(move), 0.9)
+	before, longest := merit(value, s.weights), 0.9/max(-slices.Min(move), 0.9)
 	for length := longest; length > 1e-6*longest; length /= 3 {
 		for i, weight := range s.weights {
 			s.trial[i] = weight * (1 + length*move[i])
 		}
-		if floats.Scale(1/floats.Sum(s.trial), s.trial); merit(s.trial) <= before-0.05*length*gain {
+		if floats.Scale(1/floats.Sum(s.trial), s.trial); merit(s.f.value(s.trial, slack), s.trial) <= before-0.05*length*gain {
 			s.weights, s.trial = s.trial, s.weights
 			return true
 		}
@@ -79,11 +81,8 @@ func (s *search) step(slack float64) bool {
 }
 
 // direction returns Newton's step, as a share of each weight, and the rate at which it gains.
-func (s *search) direction(slack, barrier float64) (move []float64, gain float64) {
+func (s *search) direction(barrier float64) (move []float64, gain float64) {
 	n, w := len(s.weights), s.weights
-	clear(s.gradient)
-	clear(s.hessian)
-	s.f.derive(s.gradient, s.hessian, w, slack)
 	mean := floats.Dot(w, s.gradient)
 	for i := range n {
 		for j := i; j < n; j++ {
