@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,5 +158,19 @@ func TestOutputsAreSound(t *testing.T) {
 				require.InDelta(t, 1, total, 1e-9, text)
 			}
 		}
+		checkCertificates(t, p.learners())
 	})
+}
+
+func checkCertificates(t *testing.T, learners []*engine.LearnerView) {
+	for _, l := range learners {
+		// Rounding grows with the largest sums, which reach 1e100 here.
+		size := 1 + math.Abs(l.MeanLoss) + math.Abs(l.EvenMeanLoss)
+		for _, expert := range l.Experts {
+			if expert.Bound != nil {
+				slack := 1e-9 * (size*float64(l.Rounds) + math.Abs(expert.Drift))
+				require.LessOrEqual(t, expert.Regret, *expert.Bound+expert.Measured+expert.Drift+slack, "%s under %s, %s", l.Model, l.Rule, l.Loss)
+			}
+		}
+	}
 }
