@@ -19,6 +19,9 @@ func (e *Engine) follow(stamp int64) {
 }
 
 func (e *Engine) tick(event *Event) *Fault {
+	if event.Value.Shape != Absent {
+		return Faultf(InvalidField, "type: a tick only moves the clock, so its value would be lost; leave type out, or read this topic with fields")
+	}
 	now := event.Time
 	if now == 0 {
 		now = event.Origin.Time

@@ -123,8 +123,9 @@ func (p *partition) send(events ...string) []string {
 	return p.process(records...)
 }
 
-func (p *partition) learner(model, key string) *engine.LearnerView {
-	view, err := p.Engine.Learner(model, key, -1)
+// learner returns that of model m for events without a key.
+func (p *partition) learner() *engine.LearnerView {
+	view, err := p.Engine.Learner("m", "", -1)
 	require.NoError(p.t, err)
 	require.NotNil(p.t, view)
 	return view

@@ -52,10 +52,10 @@ func (e *Engine) observeRound(k *keyState, p *play, outcome *Datum) {
 			seen = e.published(k.model, p)
 		}
 	}
-	switch {
-	case seen.Shape == Number:
+	switch seen.Shape {
+	case Number:
 		k.observe(tame(seen.Number))
-	case seen.Shape == List:
+	case List:
 		k.observe(seen.List[len(seen.List)/2])
 	}
 }
@@ -173,8 +173,8 @@ func (k *keyState) decodeHistory(r *codec.Reader) (departed []string) {
 	h := m.newHistory()
 	k.history = h
 	for range r.Len(3) {
-		name, print, forecasts := r.Bytes(), uint32(r.Uint()), r.Bool()
-		i := slices.IndexFunc(m.builtins, func(b builtin) bool { return string(b.name) == string(name) && b.print == print })
+		name, hash, forecasts := r.Bytes(), uint32(r.Uint()), r.Bool()
+		i := slices.IndexFunc(m.builtins, func(b builtin) bool { return string(b.name) == string(name) && b.print == hash })
 		if i < 0 {
 			departed = append(departed, string(name))
 		}

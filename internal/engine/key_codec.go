@@ -117,9 +117,9 @@ func (l *learner) decode(r *codec.Reader, m *model) {
 		l.shadows = append(l.shadows, shadow{spec: spec})
 	}
 	for range r.Index(maxShadows + 1) {
-		label, print := r.Text(), uint32(r.Uint())
+		label, hash := r.Text(), uint32(r.Uint())
 		stored := shadow{rounds: r.Uint(), loss: r.Float(), liveLoss: r.Float()}
-		i := slices.IndexFunc(l.shadows, func(s shadow) bool { return s.spec.label == label && s.spec.print == print })
+		i := slices.IndexFunc(l.shadows, func(s shadow) bool { return s.spec.label == label && s.spec.print == hash })
 		if i >= 0 {
 			stored.spec = l.shadows[i].spec
 		}

@@ -63,7 +63,7 @@ func TestCertificateHoldsUnderDelaySleepingAndJoining(t *testing.T) {
 			t.Run(string(rule)+" "+settings, func(t *testing.T) {
 				p := openPartition(t, models, nil)
 				regrets := playWithDelay(p, rand.New(rand.NewPCG(uint64(seed), 3)), isElastic(t, rule))
-				for _, expert := range p.learner("m", "").Experts {
+				for _, expert := range p.learner().Experts {
 					require.InDelta(t, regrets[expert.Expert], expert.Regret, 1e-7)
 					if expert.Bound == nil {
 						require.NotEmpty(t, expert.NoBound)
@@ -130,7 +130,7 @@ func TestExpertsComeAndGoUnderEveryRule(t *testing.T) {
 		t.Run(string(rule), func(t *testing.T) {
 			p := openPartition(t, parseModels(t, fmt.Sprintf("{m: {kind: ensemble, rule: %s}}", rule)), nil)
 			p.send(numbered("20", `{"advice":{"a":0.2,"b":-0.3,"c":0.25},"value":0}`)...)
-			before := p.learner("m", "").Weights
+			before := p.learner().Weights
 			changes := []string{
 				`{"type":"predict","id":"pending","advice":{"a":1,"b":2,"c":3,"d":4}}`,
 				`{"type":"predict","advice":{"a":1,"b":null}}`,
@@ -142,7 +142,7 @@ func TestExpertsComeAndGoUnderEveryRule(t *testing.T) {
 				for _, text := range outputs {
 					require.Regexp(t, `"reason":"unsupported".*rule `+rule, text)
 				}
-				require.Equal(t, before, p.learner("m", "").Weights)
+				require.Equal(t, before, p.learner().Weights)
 				return
 			}
 			joined := parsePrediction(t, outputs[0]).Weights
@@ -152,7 +152,7 @@ func TestExpertsComeAndGoUnderEveryRule(t *testing.T) {
 			}
 			require.Equal(t, 1.0, parsePrediction(t, outputs[1]).Value)
 			require.Contains(t, p.send(`{"id":"pending","value":1}`)[0], `"type":"score"`)
-			after := p.learner("m", "")
+			after := p.learner()
 			require.EqualValues(t, 21, after.Rounds)
 			require.NotContains(t, after.Weights, "c")
 		})
@@ -191,7 +191,7 @@ func TestRatesAllowForChangingAllocation(t *testing.T) {
 		}
 	}
 	p.send(tickAfter(40 * time.Hour))
-	arms := p.learner("m", "").Experiment.Arms
+	arms := p.learner().Experiment.Arms
 	for _, arm := range arms {
 		require.InDelta(t, 0.75*rates[arm.Arm], arm.Rate, 0.015, arm.Arm)
 	}

@@ -183,6 +183,10 @@ func (p *play) drawn() (choice string, probability float64) {
 	return p.roster.names[p.choice], p.weights[p.choice]
 }
 
+func (p *play) drewAs(other *play) bool {
+	return p.choice == other.choice && slices.Equal(p.weights, other.weights)
+}
+
 func (e *Engine) announce(k *keyState, p *play, id []byte) {
 	m, out := k.model, &e.prediction
 	out.Subject, out.Value, out.Weights = k.subject(id, p.horizon), e.published(m, p), PerExpert{}

@@ -30,9 +30,10 @@ func (id queueID) times(m *model, name string) bool {
 // timerID is a timer's place in its queue, counted from 1.
 type timerID uint64
 
+const noTimer timerID = 0
+
 const (
-	noTimer  timerID = 0
-	pageSize         = 32
+	pageSize = 32
 	// undated is the start of a timer made while the clock waits. The next tick dates it.
 	undated = math.MinInt64
 )

@@ -32,7 +32,9 @@ func (e *Engine) reward(r *round, event *Event) *Fault {
 func (e *Engine) rewardable(r *round) (*round, *Fault) {
 	m, id := r.model, r.id
 	if r.status == alias {
-		if r = e.findRound(m, []byte(r.key), []byte(r.trial)); len(r.plays) == 0 || r.status != open {
+		// A trial's id may have been forgotten, and used again for another decision.
+		first := &r.plays[0]
+		if r = e.findRound(m, []byte(r.key), []byte(r.trial)); len(r.plays) == 0 || r.status != open || !r.plays[0].drewAs(first) {
 			return nil, Faultf(Late, "id: the window of the first decision for the unit of %q has closed", id)
 		}
 	}

@@ -202,5 +202,5 @@ func (r *round) decode(in *codec.Reader) {
 	}
 	r.outcome.decode(in)
 	r.early, r.earlyQuiet, r.trial = in.Texts(), in.Bool(), in.Text()
-	in.Require(r.timer != noTimer)
+	in.Require(r.timer != noTimer && (r.status != alias || len(r.plays) == 1))
 }

@@ -14,7 +14,7 @@ import (
 
 // Stored state is fitted to new settings as it is loaded, so when it is loaded must not matter.
 func TestHarmlessChangesNeverStopAPartition(t *testing.T) {
-	forEachSeed(t, 2, func(t *testing.T, g *generator) {
+	forEachSeed(t, 4, func(t *testing.T, g *generator) {
 		straight, restarted := openPartition(t, g.models, newMapStore()), openPartition(t, g.models, newMapStore())
 		for range 6 {
 			records := g.records(60)
