@@ -155,6 +155,11 @@ func (p *play) adopt(published *Published) bool {
 func (e *Engine) raiseID(m *model, key []byte, n uint64) bool {
 	k := e.get(e.keyName(m, key)).(*keyState)
 	if k.exists && k.lastID < n {
+		for i := range k.learners {
+			if l := &k.learners[i]; l.awaited != 0 && l.awaited == k.lastID {
+				l.awaited = n
+			}
+		}
 		k.lastID, m.HighestID = n, max(m.HighestID, n)
 		e.touch(k)
 	}
