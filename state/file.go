@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,17 +41,20 @@ type fileStore struct {
 
 // OpenFile opens the store in the file at path, creating it and its folder if needed. Each commit
 // is synced to disk. Only one process can have the file open; a second gets ErrLocked.
-// Names in a file are limited to 32,767 bytes.
+// A file that is no store gives ErrUnreadable. Names in a file are limited to 32,767 bytes.
 func OpenFile(path string) (Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("state: %w", err)
 	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType})
-	if errors.Is(err, bolterrors.ErrTimeout) {
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
 		err = ErrLocked
+	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum):
+		err = ErrUnreadable
 	}
 	if err != nil {
-		return nil, fmt.Errorf("state: open %s: %w", path, err)
+		return nil, &fs.PathError{Op: "state: open", Path: path, Err: err}
 	}
 	s := &fileStore{db: db}
 	s.backend = backend{Read: s.read, Update: s.update}

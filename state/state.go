@@ -11,7 +11,7 @@ var (
 	ErrFenced = fence.ErrFenced
 	// ErrRolledBack means that the store lost writes it had acknowledged, or was emptied.
 	ErrRolledBack = fence.ErrRolledBack
-	// ErrUnreadable means that a partition's token and offset are damaged or in a newer format.
+	// ErrUnreadable means that a file, or a partition's token and offset, are damaged or in a newer format.
 	ErrUnreadable = fence.ErrUnreadable
 )
 

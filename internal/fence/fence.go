@@ -15,7 +15,7 @@ import (
 var (
 	ErrFenced     = errors.New("another owner has acquired the partition")
 	ErrRolledBack = errors.New("the store has lost acknowledged commits or was emptied")
-	ErrUnreadable = errors.New("the partition's stored offset is damaged or was written by a newer version")
+	ErrUnreadable = errors.New("what is stored is damaged or was written by a newer version")
 )
 
 // A Backend is the two atomic steps.
