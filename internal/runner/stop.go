@@ -44,8 +44,8 @@ type Stop struct {
 func (s *Stop) Error() string { return fmt.Sprintf("%s: %s. %s", s.Cause, s.Detail, s.Remedy) }
 
 const (
-	rebuildOrReset = "Stop every instance, then run `weighvane state rebuild` to relearn from the records that Kafka still has, " +
-		"or `weighvane state reset --all` to start afresh"
+	rebuildOrReset = "Stop every instance, then run `weighvane state rebuild` to relearn from the log (with --allow-partial " +
+		"if retention has removed its start), or `weighvane state reset --all` to start afresh"
 	moveState = "Stop every instance, then run `weighvane state export FILE` and `weighvane state import --replace FILE` " +
 		"to move each key to its new partition"
 )
@@ -57,15 +57,19 @@ var remedies = map[Cause]string{
 	LogTruncated: "Stop every instance, then run `weighvane state reset --keep-learned --from earliest` to go on without " +
 		"the lost records, and raise the topic's retention",
 	LogReplaced: "If the new topic is the right one, stop every instance, then run " +
-		"`weighvane state reset --keep-learned --from earliest`. If it is another deployment's, give this one its own redis.prefix",
+		"`weighvane state reset --keep-learned --from earliest` (--from latest if its records have been learned already). " +
+		"If it is another deployment's, give this one its own redis.prefix",
 	PartitionsChanged:  moveState,
 	PartitionerChanged: "Put kafka.partitioner back. Or: " + moveState,
 	RepairUnfinished:   "Wait for that command to finish or, if it was interrupted, stop every instance and run it again",
 	KafkaRefused:       "Run `weighvane check`, and correct the permission or topic setting that it names; the partition then resumes by itself",
 }
 
+// Stop returns a Stop with the cause's remedy.
+func (c Cause) Stop(detail string) *Stop { return &Stop{Cause: c, Detail: detail, Remedy: remedies[c]} }
+
 func stopf(cause Cause, format string, args ...any) *Stop {
-	return &Stop{Cause: cause, Detail: fmt.Sprintf(format, args...), Remedy: remedies[cause]}
+	return cause.Stop(fmt.Sprintf(format, args...))
 }
 
 // StopFor returns the Stop that an error amounts to, or nil for one that may pass by itself.
