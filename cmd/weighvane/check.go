@@ -1,0 +1,39 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weighvane/weighvane/internal/check"
+)
+
+func newCheckCommand() *cobra.Command {
+	var flags settingsFlags
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "check",
+		Short: "Test the settings against Kafka, Redis and the stored state",
+		Long: `Check tests the settings, the connections and permissions, the topics, the producers' partitioner,
+the latest events, Redis's eviction policy and durability, and whether the stored state fits.
+
+Each problem comes with its remedy. Check changes nothing, so it can run beside the service.
+It exits with 1 if anything failed; warnings alone give 0.`,
+		Example: "  weighvane check --config weighvane.yaml",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			ctx, stop := untilSignal(command)
+			defer stop()
+			var report *check.Report
+			if options, err := flags.options(command); err != nil {
+				report = check.BadSettings(err)
+			} else {
+				report = check.Run(ctx, options)
+			}
+			return errors.Join(printResult(command, asJSON, report, report.String()), report.Err())
+		},
+	}
+	flags.addConnection(command)
+	command.Flags().BoolVar(&asJSON, "json", false, "print the findings as JSON")
+	return command
+}
