@@ -15,7 +15,7 @@ import (
 )
 
 // patience is how long any condition may take on a busy machine.
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 // waitFor polls on the test's own goroutine, so that the condition may fail the test.
 func waitFor(t *testing.T, what string, condition func() bool) {

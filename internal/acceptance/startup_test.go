@@ -1,6 +1,8 @@
 package acceptance
 
 import (
+	"crypto/tls"
+	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -52,6 +54,18 @@ func TestTheEmbeddedPartsSurviveRestarts(t *testing.T) {
 	}
 }
 
+func TestAKilledServiceIsNotMistakenForTheNextOnItsPort(t *testing.T) {
+	t.Parallel()
+	first := embedded(t, "")
+	killed := first.run()
+	address := killed.await(`embedded broker" address=(\S+) `)
+	killed.kill()
+	embedded(t, "").run("--broker-listen", address)
+	control := start(t, first.dir, "control", "reset", "--all")
+	assert.Equal(t, 1, control.wait())
+	assert.Contains(t, control.output(), "no weighvane is running")
+}
+
 func TestStartupWaitsForRedis(t *testing.T) {
 	t.Parallel()
 	d := external(t, "")
@@ -91,18 +105,40 @@ func TestStartupRefusesWhatCannotWork(t *testing.T) {
 	refuses("", "in use.*--listen", "--listen", taken.Addr().String())
 	refuses("", "in use.*--broker-listen", "--broker-listen", taken.Addr().String())
 
-	compacting := testenv.StartFakeKafka(t, kfake.BrokerConfigs(map[string]string{"log.cleanup.policy": "compact"}))
+	compacting := testenv.StartFakeKafka(t)
+	require.NoError(t, compacting.Fake.CreateTopic("weighvane.events", 1, map[string]string{"cleanup.policy": "compact"}))
 	refuses("kafka: {create_topics: false}", "no such topic.*create_topics", "--brokers", compacting.Brokers[0])
 	refuses("", "weighvane.events is compacted", "--brokers", compacting.Brokers[0])
 
-	secured := testenv.StartFakeKafka(t, kfake.EnableSASL(), kfake.Superuser("PLAIN", "me", "right"))
-	login := "kafka: {brokers: [" + secured.Brokers[0] + "], sasl: {mechanism: SCRAM-SHA-256, username: me, password: hunter2}}"
-	service := embedded(t, login).launch()
-	service.await("access denied|waiting for Kafka")
-	assert.NotContains(t, service.output(), "hunter2")
-
 	redis := testenv.StartRedis(t)
 	assert.NotContains(t, refuses("redis: {url: "+redis.URL()+", username: me, password: hunter2}", "check the login"), "hunter2")
+}
+
+func TestSecuredServersAreReachedThroughTheSettings(t *testing.T) {
+	t.Parallel()
+	certificate := testenv.NewCertificate(t)
+	mutual := certificate.Config()
+	mutual.ClientAuth = tls.RequireAndVerifyClientCert
+	kafka := testenv.StartFakeKafka(t, kfake.TLS(mutual), kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-512", "me", "hunter2"))
+	redis := testenv.StartRedis(t, "user me on >hunter2 ~* &* +@all")
+	d := embedded(t, fmt.Sprintf(`
+kafka:
+  brokers: [%s]
+  partitions: 1
+  compression: zstd
+  tls: {ca_file: %[2]q, cert_file: %[2]q, key_file: %[3]q}
+  sasl: {mechanism: SCRAM-SHA-512, username: me, password: hunter2}
+redis: {url: %[4]q, username: me, password: hunter2}
+http: {tokens: {read: hunter2}}
+log: {level: debug}
+`, kafka.Brokers[0], certificate.CertFile, certificate.KeyFile, redis.URL()))
+	d.kafka = kafka
+	service := d.run()
+	d.send("7")
+	assert.JSONEq(t, "7", string(d.awaitPublished(1)[0].Value))
+	assert.Equal(t, http.StatusUnauthorized, status(t, service.url("/v1/models")))
+	service.stop()
+	assert.NotContains(t, service.output(), "hunter2")
 }
 
 func TestAnInterruptedDemoLeavesNothingBehind(t *testing.T) {

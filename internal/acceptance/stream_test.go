@@ -18,7 +18,7 @@ const (
 )
 
 // threeKeys fall on three different partitions of three.
-var threeKeys = []string{"north", "south", "west"}
+var threeKeys = []string{"east", "center", "north"}
 
 // readings returns so many noisy outcomes for each key, as key:number.
 func readings(seed uint64, count int) string {
@@ -63,20 +63,24 @@ func TestEachNumberFromKcatGetsOnePrediction(t *testing.T) {
 
 func TestKillingTheServiceOnlyRepeatsOutputs(t *testing.T) {
 	t.Parallel()
-	const count, stretches = 700, 3
+	const count, perStretch = 300, 2 * 3 * 300
 	d := external(t, seriesModel)
 	service := d.run()
-	for stretch := range uint64(stretches - 1) {
-		d.kcat(readings(stretch, count), javaHash)
-		// Killed once it has begun to answer, it has answered more than it has committed.
-		d.awaitPublished(int(stretch)*6*count + 1)
-		service.kill()
-		service = d.launch()
-	}
-	d.kcat(readings(stretches, count), javaHash)
+	d.kcat(readings(1, count), javaHash)
+	d.awaitPublished(perStretch - 3)
+
+	// While Redis holds back writes, the service answers records that it cannot commit.
+	require.NoError(t, d.redis.Client.Do(t.Context(), "CLIENT", "PAUSE", patience.Milliseconds(), "WRITE").Err())
+	d.kcat(readings(2, count), javaHash)
+	d.awaitPublished(perStretch + 100)
+	service.kill()
+	require.NoError(t, d.redis.Client.ClientUnpause(t.Context()).Err())
+
+	d.kcat(readings(3, count), javaHash)
+	d.launch()
 	published := d.requireSameAsReplay()
-	assert.Len(t, published.ofType("prediction").withoutRepeats(), 3*count*stretches)
-	t.Logf("%d identical repeats", len(published)-len(published.withoutRepeats()))
+	assert.Len(t, published.ofType("prediction").withoutRepeats(), 3*3*count)
+	assert.Greater(t, len(published), len(published.withoutRepeats()), "nothing was repeated, so the kill came too late")
 }
 
 func TestBadRecordsAreRejectedAsReplayRejectsThem(t *testing.T) {

@@ -50,15 +50,18 @@ func (s *show) visit(ctx context.Context, v *visitors, due <-chan time.Time) err
 
 // results waits until every visitor's window has closed and is in a checkpoint.
 func (s *show) results(ctx context.Context, v *visitors) (*engine.ExperimentView, error) {
-	const patience, pause = 10 * time.Second, 50 * time.Millisecond
+	const patience, pause = 30 * time.Second, 50 * time.Millisecond
 	for start := time.Now(); ; {
 		view, err := s.service.Inspector.Learner(ctx, testModel, "", 0)
 		if err != nil && !errors.Is(err, inspect.ErrUnknownLearner) {
 			return nil, err
 		}
 		// A freeze or reset by whoever tries the demo keeps the count from being reached.
-		if err == nil && view.Experiment != nil && (int(view.Rounds) >= v.count || time.Since(start) > patience) {
+		overdue := time.Since(start) > patience
+		if err == nil && view.Experiment != nil && (int(view.Rounds) >= v.count || overdue) {
 			return view.Experiment, nil
+		} else if overdue {
+			return nil, errors.New("the simulated A/B test has no results")
 		}
 		if err := wait(ctx, time.After(pause)); err != nil {
 			return nil, err

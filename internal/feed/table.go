@@ -95,7 +95,7 @@ func layoutOf(model engine.Model) func(field string) string {
 	}
 }
 
-// modelFor returns the one model whose kind suits the table.
+// modelFor returns the model whose kind suits the table: the only such one, or default.
 func modelFor(forecasts *table.Forecasts, models engine.Models) (string, error) {
 	kind := engine.Series
 	if len(forecasts.Experts) > 0 {
@@ -103,6 +103,9 @@ func modelFor(forecasts *table.Forecasts, models engine.Models) (string, error) 
 	}
 	names := slices.Sorted(maps.Keys(models))
 	suited := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return models[name].Kind != kind })
+	if slices.Contains(suited, "default") {
+		suited = []string{"default"}
+	}
 	if len(suited) != 1 || models[suited[0]].Loss == "zero_one" {
 		return "", fmt.Errorf("say which model the table is for with --model: %s", strings.Join(names, ", "))
 	}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/weighvane/weighvane/internal/config"
@@ -21,6 +22,7 @@ var ErrNotRunning = errors.New("no weighvane is running")
 
 // notice tells other commands where a service's embedded broker listens, and how to write to it.
 type notice struct {
+	Process     int                `json:"process"`
 	Broker      string             `json:"broker"`
 	Topics      config.Topics      `json:"topics"`
 	Partitioner stream.Partitioner `json:"partitioner"`
@@ -30,7 +32,7 @@ type notice struct {
 // post leaves a notice in the data directory until the connection closes.
 func (c *Connection) post(options Options, broker string) error {
 	settings, file := options.Settings, filepath.Join(options.DataDir, noticeFile)
-	text, err := json.Marshal(notice{broker, settings.Kafka.Topics, settings.Kafka.Partitioner, settings.Models})
+	text, err := json.Marshal(notice{os.Getpid(), broker, settings.Kafka.Topics, settings.Kafka.Partitioner, settings.Models})
 	if err != nil {
 		return err
 	}
@@ -49,15 +51,20 @@ func readNotice(ctx context.Context, dir string) (*notice, error) {
 		return nil, err
 	}
 	found := &notice{}
-	if json.Unmarshal(text, found) != nil {
+	// A killed service leaves its notice behind, and another broker may have its port by now.
+	if json.Unmarshal(text, found) != nil || !alive(found.Process) {
 		return nil, notRunning
 	}
-	// A killed service leaves its notice behind.
 	probe, err := (&net.Dialer{}).DialContext(ctx, "tcp", found.Broker)
 	if err != nil {
 		return nil, notRunning
 	}
 	return found, probe.Close()
+}
+
+func alive(pid int) bool {
+	process, err := os.FindProcess(pid)
+	return err == nil && !errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
 }
 
 // Dial returns a client of the configured brokers or, with none, of a running service's embedded broker.

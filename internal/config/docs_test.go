@@ -1,0 +1,52 @@
+package config
+
+import (
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weighvane/weighvane/internal/engine"
+)
+
+// namesIn returns a block's settings, and those of its blocks with their parent's name in front.
+func namesIn(block reflect.Type) (names []string) {
+	for name, field := range fieldsOf(block) {
+		if names = append(names, name); field.Type.Kind() == reflect.Struct {
+			for _, inner := range namesIn(field.Type) {
+				names = append(names, name+"."+inner)
+			}
+		}
+	}
+	return names
+}
+
+func TestTheReferenceListsExactlyTheSettings(t *testing.T) {
+	page, err := os.ReadFile("../../docs/settings.md")
+	require.NoError(t, err)
+	sections := map[string]string{}
+	for _, section := range regexp.MustCompile(`(?m)^#+ `).Split(string(page), -1) {
+		title, body, _ := strings.Cut(section, "\n")
+		sections[title] = body
+	}
+	expected := map[string][]string{"models": namesIn(reflect.TypeFor[engine.Model]()), "experts": namesIn(reflect.TypeFor[engine.Expert]())}
+	for _, name := range namesIn(reflect.TypeFor[Settings]()) {
+		block, inner, _ := strings.Cut(name, ".")
+		if _, titled := sections[block]; !titled {
+			expected["The process"] = append(expected["The process"], name)
+		} else if inner != "" && !strings.HasPrefix(name, "redis.tls.") { // which is as for Kafka
+			expected[block] = append(expected[block], inner)
+		}
+	}
+	for title, names := range expected {
+		var listed []string
+		for _, row := range regexp.MustCompile("(?m)^\\| (`[^|]*`) \\|").FindAllStringSubmatch(sections[title], -1) {
+			listed = append(listed, strings.Split(strings.ReplaceAll(row[1], "`", ""), ", ")...)
+		}
+		assert.ElementsMatch(t, names, listed, title)
+	}
+}
