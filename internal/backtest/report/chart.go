@@ -49,8 +49,11 @@ func (c chart) draw(trace *backtest.Trace) chart {
 	points := trace.Points
 	last := float64(points[len(points)-1].Round)
 	across := func(round int) float64 { return side * float64(round) / last }
+	if !c.Stacked && last > 1 { // a round is a point on a line, but a strip of an area
+		across = func(round int) float64 { return side * float64(round-1) / (last - 1) }
+	}
 	low, high := c.span()
-	step := niceStep((high - low) / 4)
+	step := niceStep((high - low) / 5)
 	low, high = step*math.Floor(low/step+1e-3), step*math.Ceil(high/step-1e-3)
 	down := func(value float64) float64 { return side * (high - value) / (high - low) }
 	for n := math.Round(low / step); n <= math.Round(high/step); n++ {
@@ -142,7 +145,7 @@ func (c *chart) label(trace *backtest.Trace, across func(int) float64) {
 				text += "\n" + s.Name + ": " + short(value, 4)
 			}
 		}
-		to := math.Round(across(points[p].Round))
+		to := math.Round(side * float64(points[p].Round) / float64(points[last].Round))
 		c.Bands, from = append(c.Bands, band{from, to - from, text}), to
 	}
 }

@@ -101,7 +101,7 @@ func (k *key) grain() string {
 
 func (k *key) forecast() chart {
 	c := chart{Title: "Prediction and outcome", Caption: k.grain(), Levels: true}
-	c.Series = append(c.Series, k.line("outcome", "c1", func(p point) float64 { return p.Outcome }))
+	c.Series = append(c.Series, k.line("outcome", "seen", func(p point) float64 { return p.Outcome }))
 	last := len(k.end.Predictions) - 1
 	for _, level := range slices.Compact([]int{0, last / 2, last}) {
 		name, class := k.Rule, "rule thin"
@@ -136,7 +136,7 @@ func (k *key) weights() chart {
 func (k *key) gain() chart {
 	c := chart{Title: "Cumulative loss, less the " + k.averageName() + "'s", Caption: "A falling line is beating the " + k.averageName() + "."}
 	// An expert far behind would flatten every other line.
-	reach := 2 * max(math.Abs(k.end.Loss-k.end.Average), math.Abs(k.end.Experts[k.best]-k.end.Average))
+	reach := 4 * max(math.Abs(k.end.Loss-k.end.Average), math.Abs(k.end.Experts[k.best]-k.end.Average))
 	for _, place := range k.shown {
 		if k.end.Experts[place]-k.end.Average <= reach {
 			c.Series = append(c.Series, k.expert(place, func(p point) float64 { return p.Experts[place] - p.Average }))
@@ -151,7 +151,7 @@ func (k *key) gain() chart {
 
 func (k *key) total() chart {
 	best := k.expert(k.best, func(p point) float64 { return p.Experts[k.best] })
-	best.Name += " (best expert)"
+	best.Name += " (best expert overall)"
 	return chart{Title: "Cumulative loss", Caption: "The " + k.Loss + " loss, summed. Lower is better.", Series: []series{
 		k.line(k.averageName(), "plain", func(p point) float64 { return p.Average }), best,
 		k.line(k.Rule, "rule", func(p point) float64 { return p.Loss }),
@@ -159,12 +159,12 @@ func (k *key) total() chart {
 }
 
 func (k *key) bound() chart {
-	c := chart{Title: "Regret and its bound", Caption: "The largest against any expert. Below 0, the rule leads them all."}
+	c := chart{Title: "Regret and its bound", Caption: "Below 0, the rule is ahead of every expert."}
 	if k.end.Regret.Bound == nil {
 		c.Caption = noBound(&k.end.Regret)
 	}
 	if slices.ContainsFunc(k.Points, func(p backtest.Point) bool { return p.Regret.Bound != nil }) {
-		c.Series = append(c.Series, k.line("bound, with what is added to it", "plain", limit))
+		c.Series = append(c.Series, k.line("bound plus measured terms", "plain", limit))
 		if k.end.Regret.Measured == 0 && k.end.Regret.Drift == 0 {
 			c.Series[0].Name = "bound"
 		}
