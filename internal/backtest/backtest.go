@@ -12,7 +12,7 @@ import (
 	"github.com/weighvane/weighvane/internal/table"
 )
 
-// AllRules, given as the model's rule, plays the default rule and ranks every other beside it.
+// AllRules as a model's rule plays the default rule and ranks every other beside it.
 const AllRules = "all"
 
 // Options say how to read a table and what to play it through.

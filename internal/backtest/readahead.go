@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"iter"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -55,13 +56,11 @@ func readAhead(source *table.Forecasts) iter.Seq[*table.Round] {
 
 // appendCopy reuses the memory of the round that was in that place before.
 func appendCopy(batch []table.Round, row *table.Round) []table.Round {
-	var old table.Round
-	if len(batch) < cap(batch) {
-		old = batch[:len(batch)+1][len(batch)]
-	}
-	batch = append(batch, *row)
+	batch = slices.Grow(batch, 1)[:len(batch)+1]
 	kept := &batch[len(batch)-1]
-	kept.Advice, kept.Labels = append(old.Advice[:0], row.Advice...), append(old.Labels[:0], row.Labels...)
-	kept.Lines = append(old.Lines[:0], row.Lines...)
+	advice, labels, lines := kept.Advice[:0], kept.Labels[:0], kept.Lines[:0]
+	advice, labels, lines = append(advice, row.Advice...), append(labels, row.Labels...), append(lines, row.Lines...)
+	*kept = *row
+	kept.Advice, kept.Labels, kept.Lines = advice, labels, lines
 	return batch
 }
