@@ -118,12 +118,12 @@ func (e *Engine) record(k *keyState, l *learner, prediction, outcome Datum) {
 		}
 		t.points = t.points[:len(t.points)/2]
 	}
-	t.points = append(t.points, e.point(k, l))
+	t.points = append(t.points, l.point(k.model, e.now()))
 	e.touch(t)
 }
 
-func (e *Engine) point(k *keyState, l *learner) Point {
-	p := Point{Round: l.rounds, Time: e.now(), Comparison: l.overall, Weights: map[string]float64{}}
+func (l *learner) point(m *model, now int64) Point {
+	p := Point{Round: l.rounds, Time: now, Comparison: l.overall, Weights: map[string]float64{}}
 	weights := l.meanWeights()
 	places := make([]int, len(weights))
 	for i := range places {
@@ -133,7 +133,7 @@ func (e *Engine) point(k *keyState, l *learner) Point {
 	for _, place := range places[:min(len(places), traceExperts)] {
 		p.Weights[l.roster.names[place]] = weights[place]
 	}
-	if c := l.certificate(k.model); c != nil {
+	if c := l.certificate(m); c != nil {
 		if p.Regret = c.Regret; c.Bound != nil {
 			p.Limit = new(*c.Bound + c.Measured + c.Drift)
 		}

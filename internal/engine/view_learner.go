@@ -155,6 +155,10 @@ func (e *Engine) History(modelName, key string, horizon int) (History, error) {
 		return history, e.err
 	}
 	history.Points = append(history.Points, e.trace(k, l).points...)
+	// The trace's spacing grows, so its last point may be many rounds old.
+	if n := len(history.Points); n > 0 && history.Points[n-1].Round < l.rounds {
+		history.Points = append(history.Points, l.point(k.model, e.meta.Clock))
+	}
 	pairs := l.recent.pairs
 	if len(pairs) == 2*recentLength {
 		oldest := 2 * (l.recent.count % recentLength)

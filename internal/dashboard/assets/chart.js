@@ -3,7 +3,9 @@ import * as format from "./format.js";
 import { note } from "./parts.js";
 
 // These read well on both the light and the dark background.
-export const palette = ["#3b82f6", "#e8830c", "#16a672", "#d9508a", "#9168e8", "#14a5c2", "#b39a0b", "#e0523f"];
+export const palette = new Map(Object.entries({
+  blue: "#3b82f6", orange: "#e8830c", green: "#16a672", pink: "#d9508a", purple: "#9168e8", teal: "#14a5c2", yellow: "#b39a0b", red: "#e0523f",
+}));
 export const grey = "#8590a2";
 
 const height = 220;

@@ -5,6 +5,8 @@ import { rate, sinceLearned, stillFor } from "./trend.js";
 const stalledAfter = 15000;
 const learnedLately = 60000;
 const tolerableDelay = 5000;
+// A few events are always between checkpoints.
+const ordinaryLag = 100;
 const fewestRounds = 32;
 // A gain within this of zero is a tie.
 const tie = 0.01;
@@ -57,7 +59,7 @@ export function keepingUp(overview, status) {
   if (overview.lag === null) return verdict("warn", "Unknown", "Kafka or the store did not answer");
   const waiting = `${format.counted(overview.lag, "event")} waiting`;
   if (stalled(overview).length) return verdict("bad", "No", waiting);
-  if (overview.lag === 0) return verdict("good", "Yes", "No events waiting");
+  if (overview.lag <= ordinaryLag) return verdict("good", "Yes", overview.lag ? waiting : "No events waiting");
   const speed = rate(overview.models, "events");
   if (speed === null) return verdict("", "Measuring", waiting);
   if (speed === 0) return verdict("warn", "Behind", waiting);

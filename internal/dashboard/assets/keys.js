@@ -44,7 +44,7 @@ export function keysPage(root, parameters, refresh) {
     patch(results,
       table(columns(model), page.keys),
       el("div", { class: "row pager" },
-        note(`${format.counted(model.keys, "key")} in all. Least gain over ${format.baseline(model.kind)} first; new keys last.`),
+        note(`${format.counted(model.keys, "key")} in all. Those that gain least over ${format.baseline(model.kind)} come first, in bands; new keys come last.`),
         cursors.length > 0 && el("a", { class: "button", rel: "prev", href: here(cursors.slice(0, -1)) }, "Previous"),
         page.next && el("a", { class: "button", rel: "next", href: here([...cursors, page.next]) }, "Next")));
   };

@@ -46,9 +46,11 @@ function recolour(before, learner, points) {
       importance.set(name, (importance.get(name) ?? 0) + Math.abs(weight) / points.length);
     }
   }
-  const chosen = [...importance].sort((a, b) => b[1] - a[1]).slice(0, palette.length).map(([name]) => name).sort();
-  const free = palette.filter((colour) => !chosen.some((name) => before.get(name) === colour));
-  return new Map(chosen.map((name) => [name, before.get(name) ?? free.shift()]));
+  const chosen = [...importance].sort((a, b) => b[1] - a[1]).slice(0, palette.size).map(([name]) => name).sort();
+  // An arm called green must not be drawn in orange.
+  const claimed = (name) => (before.size ? before : palette).get(name);
+  const free = [...palette.values()].filter((colour) => !chosen.some((name) => claimed(name) === colour));
+  return new Map(chosen.map((name) => [name, claimed(name) ?? free.shift()]));
 }
 
 function heading(learner) {
@@ -67,7 +69,7 @@ function summary(learner) {
   return el("section", { class: "panel summary" }, facts([
     ["Gain", ifLearned(gainOf(learner.gain))],
     [bandit ? "Mean reward" : "Mean loss", ifLearned(format.number(learner.mean_loss))],
-    [bandit ? "Even split's" : "Plain average's", ifLearned(format.number(learner.even_mean_loss))],
+    [bandit ? "With an even split" : "With equal weights", ifLearned(format.number(learner.even_mean_loss))],
     ["Rounds learned", format.count(learner.rounds)],
     ["Pending", format.count(learner.pending)],
     !bandit && ["Expired", format.count(learner.expired)],
@@ -103,7 +105,10 @@ function outcomes(learner, history) {
     title: "Prediction against outcome",
     caption: `The last ${format.counted(n, "round")}.`,
     rounds: Array.from({ length: n }, (_, i) => learner.rounds - n + 1 + i),
-    lines: [{ label: "Outcome", colour: grey, values: history.outcomes }, { label: "Prediction", colour: palette[0], values: history.predictions }],
+    lines: [
+      { label: "Outcome", colour: palette.get("orange"), values: history.outcomes },
+      { label: "Prediction", colour: palette.get("blue"), values: history.predictions },
+    ],
   };
 }
 
@@ -111,8 +116,8 @@ function lead(learner, points) {
   const bandit = learner.kind === "bandit";
   return {
     title: `Lead over ${format.baseline(learner.kind)}`,
-    caption: `${bandit ? "Estimated extra reward, with each scaled to 0–1" : "Loss saved so far"}. It rises while learning helps.`,
-    lines: [{ label: "Lead", colour: palette[2], values: points.map((p) => (bandit ? p.learner - p.even : p.even - p.learner)) }],
+    caption: `${bandit ? "Estimated extra conversions, or rewards at the top of their range" : "Loss saved so far"}. It rises while learning helps.`,
+    lines: [{ label: "Lead", colour: palette.get("green"), values: points.map((p) => (bandit ? p.learner - p.even : p.even - p.learner)) }],
   };
 }
 
@@ -122,7 +127,7 @@ function regret({ certificate }, points) {
     title: "Regret against its bound",
     caption: certificate.no_bound ? `No bound holds: ${certificate.no_bound}.` : `Loss beyond the best expert's, now ${certificate.expert}. Below 0, it beats them all.`,
     lines: [
-      { label: "Regret", colour: palette[0], values: points.map((p) => p.regret) },
+      { label: "Regret", colour: palette.get("blue"), values: points.map((p) => p.regret) },
       !certificate.no_bound && { label: "Bound", colour: grey, dashed: true, values: points.map((p) => p.limit) },
     ].filter(Boolean),
   };

@@ -31,7 +31,7 @@ function verdict(question, { tone, answer, why }) {
 
 function welcome(overview) {
   return panel("Send a first event",
-    note("Nothing has arrived yet. Run one of these a few times, and this page fills in by itself."),
+    note("Nothing has arrived yet. Run one of these, and this page fills in by itself."),
     [...Map.groupBy(overview.models, (m) => m.kind).values()].map(([model]) => firstEvent(model)));
 }
 

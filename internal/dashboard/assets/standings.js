@@ -30,7 +30,7 @@ export function expertsPanel({ experts }, colours) {
       { title: "", class: "graphic wide", cell: bar },
       figure("Mean loss", (e) => format.number(e.rounds ? e.mean_loss : null)),
       figure("Rounds", (e) => format.count(e.rounds), "wide"),
-      figure("Regret", (e) => format.number(e.regret)),
+      figure("Regret", (e) => format.number(e.regret), "wide"),
       figure("Bound", (e) => format.number(e.bound === null ? null : e.bound + e.measured + e.drift), "wide"),
     ], experts, (e) => Math.abs(e.weight)));
 }
@@ -43,15 +43,22 @@ export function shadowsPanel({ shadows }) {
       { title: "Rule", class: "wide", cell: (s) => s.rule },
       figure("Gain over live", (s) => (s.live_mean_loss ? gainOf((s.live_mean_loss - s.mean_loss) / Math.abs(s.live_mean_loss)) : format.unknown)),
       figure("Mean loss", (s) => format.number(s.mean_loss)),
-      figure("Live rule's", (s) => format.number(s.live_mean_loss), "wide"),
+      figure("Live mean loss", (s) => format.number(s.live_mean_loss), "wide"),
       figure("Rounds", (s) => format.count(s.rounds), "wide"),
     ], shadows));
+}
+
+function conclusion(experiment) {
+  if (experiment.gain_low > 0) return "Better than an even split.";
+  return experiment.gain_high < 0 ? "Worse than an even split." : "Not yet proved better than an even split.";
 }
 
 export function armsPanel({ experiment }, colours) {
   const { arms } = experiment;
   const [low, high] = [Math.min(...arms.map((a) => a.low)), Math.max(...arms.map((a) => a.high))];
-  const reward = low >= 0 && high <= 1 ? format.percent : format.number;
+  const rates = low >= 0 && high <= 1;
+  const reward = rates ? format.percent : format.number;
+  const gap = (value) => (rates ? (100 * value).toFixed(1) : format.number(value));
   const x = (value) => along(0.03 + (0.94 * (value - low)) / (high - low || 1));
   const interval = (a) => {
     const colour = colours.get(a.arm) ?? grey;
@@ -63,8 +70,9 @@ export function armsPanel({ experiment }, colours) {
     ];
   };
   return panel("Rates with 95% intervals",
-    note("The intervals stay valid however often you look. ",
-      `Reward per trial beyond an even split's: ${reward(experiment.gain)} (${reward(experiment.gain_low)} to ${reward(experiment.gain_high)}).`),
+    note("The intervals stay valid however often you look."),
+    el("p", {}, el("b", {}, conclusion(experiment)),
+      ` The difference per trial is ${gap(experiment.gain)} (${gap(experiment.gain_low)} to ${gap(experiment.gain_high)})${rates ? " percentage points" : ""}.`),
     experiment.sample_ratio_warning && alert("warn", "Sample ratio mismatch",
       "The arms' trials do not fit the probabilities they were drawn with. Events may be lost for some arms, so distrust these rates."),
     ranking([
