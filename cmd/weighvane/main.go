@@ -79,6 +79,8 @@ go back to Kafka. With no settings it brings its own broker and store.`,
 		newTailCommand(),
 		newControlCommand(),
 		newEvaluateCommand(),
+		newCheckCommand(),
+		newStateCommand(),
 	)
 	return root
 }

@@ -128,6 +128,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"models: {m: {kind: caf\xe9}}":                    "save it as UTF-8",
 		"log: {}\n---\nlog: {}":                           "w.yaml:3: starts a second document",
 		"log: {}\nhttp: [a":                               "w.yaml:2: is not valid YAML",
+		"log:\n  level:\u00a0warn":                        "w.yaml:2: has a non-breaking space",
 		"- a":                                             "w.yaml: must be a block",
 		"log: &a {<<: *a}":                                "<< must refer to another block",
 		"log: " + strings.Repeat("[", 9999):               "nests brackets",

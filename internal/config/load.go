@@ -75,7 +75,13 @@ func Parse(name string, text []byte, flags Flags) (*Settings, error) {
 	return s, nil
 }
 
-var tabIndent = regexp.MustCompile(`(?m)^ *\t[ \t]*[^#\s]`)
+var (
+	tabIndent = regexp.MustCompile(`(?m)^ *\t[ \t]*[^#\s]`)
+	// Text copied from a web page or a chat has these, and they look like spaces.
+	hardSpace = regexp.MustCompile(`(?m)^[ -]*(\w+:)?\x{a0}`)
+)
+
+func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
 // parse returns the file's one document, or nil if it has none.
 func (s source) parse(text []byte) (root ast.Node, err error) {
@@ -88,9 +94,12 @@ func (s source) parse(text []byte) (root ast.Node, err error) {
 	case nesting(text) > maxBrackets:
 		return nil, s.errorOn(0, "nests brackets more than %d deep", maxBrackets)
 	}
+	if space := hardSpace.FindIndex(text); space != nil {
+		return nil, s.errorOn(lineAt(text, space[0]), "has a non-breaking space: type a plain one in its place")
+	}
 	file, err := parser.ParseBytes(mask(text), 0, parser.AllowDuplicateMapKey())
 	if tab := tabIndent.FindIndex(text); err != nil && tab != nil {
-		return nil, s.errorOn(1+bytes.Count(text[:tab[0]], []byte("\n")), "is indented with a tab: YAML needs spaces")
+		return nil, s.errorOn(lineAt(text, tab[0]), "is indented with a tab: YAML needs spaces")
 	}
 	if err != nil {
 		return nil, s.syntaxError(err)
