@@ -15,5 +15,9 @@ test:
 lint:
 	for module in $(MODULES); do (cd $$module && golangci-lint run ./...) || exit; done
 
+# For example: make bench BENCH='-rows throughput,latency -repeats 3'
+bench: build
+	go run ./internal/bench $(BENCH)
+
 dist:
 	.ci/dist '$(VERSION)' '$(DIST)' $(PLATFORMS)

@@ -81,14 +81,18 @@ func BenchmarkHedgeAgainstPlainLoop(b *testing.B) {
 	}
 }
 
-// BenchmarkRound times Weights and Update with no options, by the fastest batch.
+// BenchmarkRound times Weights and Update by the fastest batch. Only hedge has an option, a fixed rate.
 func BenchmarkRound(b *testing.B) {
 	for _, name := range []aggregator.Name{
-		aggregator.AdaHedge, aggregator.FixedShare, aggregator.MLPol, aggregator.BOA, aggregator.MLProd, aggregator.OGD,
+		aggregator.Hedge, aggregator.AdaHedge, aggregator.FixedShare, aggregator.MLPol, aggregator.BOA, aggregator.MLProd, aggregator.OGD,
 	} {
 		for _, experts := range []int{10, 100, 1000} {
 			b.Run(fmt.Sprint(name, "/", experts), func(b *testing.B) {
-				p, rounds, fastest := newPlayer(b, name, experts), balancedRounds(experts), time.Hour
+				var options []aggregator.Option
+				if name == aggregator.Hedge {
+					options = append(options, aggregator.WithEta(0.1))
+				}
+				p, rounds, fastest := newPlayer(b, name, experts, options...), balancedRounds(experts), time.Hour
 				for b.Loop() {
 					start := time.Now()
 					playBatch(p, rounds)
