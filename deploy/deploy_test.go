@@ -2,7 +2,6 @@
 package deploy_test
 
 import (
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,29 +66,24 @@ func TestCompose(t *testing.T) {
 	t.Parallel()
 	var project struct {
 		Services map[string]struct {
-			Build struct{ Context, Dockerfile string }
-			Ports []struct {
-				HostIP string `json:"host_ip"`
-			}
-			Volumes     []struct{ Type, Source string }
-			Environment map[string]string
+			Build          struct{ Context, Dockerfile string }
+			Ports, Volumes []string
+			Environment    map[string]string
 		}
 	}
-	require.NoError(t, json.Unmarshal([]byte(run(t, "docker-compose", "-f", "compose/compose.yaml", "config", "--format", "json")), &project))
+	run(t, "docker-compose", "-f", "compose/compose.yaml", "config", "--quiet")
+	require.NoError(t, yaml.Unmarshal([]byte(read(t, "compose/compose.yaml")), &project))
 	require.Len(t, project.Services, 5)
 	for name, service := range project.Services {
-		for _, port := range service.Ports {
-			assert.Equal(t, "127.0.0.1", port.HostIP, name)
-		}
-		for _, volume := range service.Volumes {
-			if volume.Type == "bind" {
-				_, err := os.Stat(volume.Source)
-				assert.NoError(t, err, "Docker would mount an empty directory in its place")
-			}
+		require.Len(t, service.Ports, 1, name)
+		assert.Regexp(t, `^127\.0\.0\.1:\d+:\d+$`, service.Ports[0])
+		for _, source := range captures(`(?m)^(\.[^:]+):`, strings.Join(service.Volumes, "\n")) {
+			_, err := os.Stat(filepath.Join("compose", source))
+			assert.NoError(t, err, "Docker would mount an empty directory in its place")
 		}
 	}
 	build := project.Services["weighvane"].Build
-	assert.FileExists(t, filepath.Join(build.Context, build.Dockerfile))
+	assert.FileExists(t, filepath.Join("compose", build.Context, build.Dockerfile))
 
 	settings, err := config.Load("compose/weighvane.yaml", config.Flags{})
 	require.NoError(t, err)

@@ -1,6 +1,4 @@
 # Everything on one machine. Nothing here asks for a login, so every port is published on loopback only.
-name: weighvane
-
 services:
   weighvane:
     build:
@@ -13,6 +11,7 @@ services:
     ports: ["127.0.0.1:8080:8080"]
     volumes: ["./weighvane.yaml:/etc/weighvane/weighvane.yaml:ro"]
     read_only: true
+    tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 45s

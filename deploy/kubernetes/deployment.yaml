@@ -68,6 +68,10 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: settings, mountPath: /etc/weighvane, readOnly: true}
+            # For the repair commands. The service writes nothing.
+            - {name: scratch, mountPath: /tmp}
       volumes:
         - name: settings
           configMap: {name: weighvane}
+        - name: scratch
+          emptyDir: {}

@@ -40,7 +40,7 @@ type shop struct {
 
 func main() {
 	url := flag.String("url", "http://127.0.0.1:8080", "weighvane's address")
-	visitors := flag.Int("visitors", 10_000, "how many visitors to simulate")
+	visitors := flag.Int("visitors", 5000, "how many visitors to simulate")
 	pause := flag.Duration("pause", 2*time.Millisecond, "the time between visitors")
 	flag.Parse()
 	s := shop{url: *url, token: os.Getenv("WEIGHVANE_TOKEN"), client: &http.Client{

@@ -86,7 +86,7 @@ func TestPartitionsShowWhileTheStoreIsDown(t *testing.T) {
 
 func TestScrapesDoNotWaitForAStoreThatHangs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		release := make(chan error)
+		release := make(chan struct{})
 		defer close(release)
 		var reads atomic.Int32
 		store := brokenStore{read: func() error {
