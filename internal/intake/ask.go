@@ -84,19 +84,15 @@ func (in *Intake) Ask(ctx context.Context, event Event) (Answer, error) {
 		defer in.mu.Unlock()
 		delete(in.waiters, stamp)
 	}()
-	for err == nil {
+	// The write is awaited even if the answer overtakes it: giving it up would cost the connection.
+	select {
+	case err = <-written:
+	case <-ctx.Done():
+	}
+	if err == nil {
 		select {
 		case answer := <-answered:
-			// Ending ctx while the write awaits its reply would cost the connection.
-			if written != nil {
-				select {
-				case <-written:
-				case <-ctx.Done():
-				}
-			}
 			return answer, nil
-		case err = <-written:
-			written = nil
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
