@@ -118,6 +118,12 @@ func (s *show) play(ctx context.Context) error {
 		if err := s.visit(ctx, visitors, due); err != nil {
 			return err
 		}
+		// At a fast pace every visitor would have come before the first window closed.
+		if i == len(months)/4 && s.Pace < DefaultPace/4 {
+			if _, err := s.results(ctx, visitors); err != nil {
+				return err
+			}
+		}
 	}
 	s.reportForecasts(forecasts)
 	if err := s.reportTest(ctx, visitors); err != nil || !s.Stay {
