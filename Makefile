@@ -21,3 +21,7 @@ bench: build
 
 dist:
 	.ci/dist '$(VERSION)' '$(DIST)' $(PLATFORMS)
+
+soak:
+	go test ./internal/runner -run "TestSimulation$$" -seeds 5000
+	go test ./internal/acceptance -run TestFaults -faults 100 -timeout 1h -count 1 -v
