@@ -1,6 +1,7 @@
 package state_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,4 +61,15 @@ func TestACommitThatAFileRefusesChangesNothing(t *testing.T) {
 	checkpoint.Index = []string{strings.Repeat("x", 32_768)}
 	require.ErrorContains(t, lease.Commit(t.Context(), checkpoint), "too large")
 	assert.Empty(t, f.entries())
+}
+
+func TestFileThatWasCutShortIsUnreadable(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state")
+	store, err := state.OpenFile(path)
+	require.NoError(t, err)
+	_, err = store.Replace(t.Context(), 0, put(1, "a", strings.Repeat("x", 1<<20)))
+	require.NoError(t, errors.Join(err, store.Close()))
+	require.NoError(t, os.Truncate(path, 1<<19))
+	_, err = state.OpenFile(path)
+	assert.ErrorIs(t, err, state.ErrUnreadable)
 }

@@ -154,12 +154,8 @@ func (f *settingsFlags) rewriteStore(ctx context.Context, command *cobra.Command
 	deployment := repair.For(options.Settings, connection.Client, connection.Store)
 	deployment.Logger = options.Logger
 	report, err := r.run(ctx, deployment)
-	if err != nil {
-		if ctx.Err() != nil {
-			return errors.New("interrupted: run the same command again to finish")
-		}
-		return err
+	if err == nil {
+		_, err = fmt.Fprintln(command.OutOrStdout(), report)
 	}
-	_, err = fmt.Fprintln(command.OutOrStdout(), report)
 	return err
 }

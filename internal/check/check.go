@@ -60,9 +60,12 @@ func Run(ctx context.Context, options service.Options) *Report {
 	if kafkaUp {
 		kafka = slices.Concat(kafka, c.topics(ctx), c.sample(ctx))
 	}
-	if kafkaUp && storeUp {
+	switch {
+	case kafkaUp && storeUp:
 		stored = append(stored, c.state(ctx)...)
-	} else {
+	case store == nil:
+		stored = append(stored, Finding{"state", Skipped, "the running service shows stopped partitions in its log and dashboard", ""})
+	default:
 		stored = append(stored, Finding{"state", Skipped, "comparing the state with the log needs both the store and Kafka", ""})
 	}
 	return newReport(slices.Concat(all, kafka, stored))
@@ -129,7 +132,7 @@ func (f *findings) kafkaFailed(err error, permission string) {
 func (c *checker) contactStore(ctx context.Context) (found []Finding, up bool) {
 	f := findings{check: "store"}
 	if c.Store == nil {
-		return f.orOK("the embedded file is in use by a running weighvane, which shows stopped partitions in its log and dashboard"), false
+		return f.orOK("the embedded file is in use by a running weighvane"), false
 	}
 	ctx, cancel := context.WithTimeout(ctx, contactTime)
 	defer cancel()

@@ -106,7 +106,7 @@ func (c *checker) partitioner(placements []placement) []Finding {
 	case c.partitions == 1:
 		return f.orOK("with one partition, any will do")
 	case len(placements) == 0:
-		f.add(Skipped, "", "no producer has written a record with a key yet")
+		f.add(Skipped, "", "no producer but weighvane itself has written a record with a key lately")
 		return f.list
 	}
 	wrong := misfits(placements, c.Partitioner, c.partitions)

@@ -37,7 +37,7 @@ func (c *checker) topic(ctx context.Context, topic string) []Finding {
 	case missing && c.settings.Kafka.Embedded():
 		f.add(OK, "", "%s will be created", topic)
 	case missing:
-		f.add(Warning, "If the name is right and the user may create topics, nothing. Otherwise correct kafka.topics, or create it",
+		f.add(Warning, "Check the name in kafka.topics, and create the topic yourself if the user may not",
 			"%s does not exist, so run will try to create it", topic)
 	case err != nil:
 		f.kafkaFailed(err, "Describe on the topic "+topic)

@@ -3,6 +3,7 @@ package repair
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine"
@@ -41,7 +42,7 @@ func (d *Deployment) claim(ctx context.Context, before []Position, shelves []*sh
 }
 
 // replaceAll makes the staged partitions the deployment's whole state. It asks nothing of the old.
-func (d *Deployment) replaceAll(ctx context.Context, command string, before []Position, staged []*shelf) error {
+func (d *Deployment) replaceAll(ctx context.Context, command string, before []Position, staged []*shelf) (err error) {
 	old, err := readAllSaved(ctx, d.Store)
 	if err != nil {
 		return err
@@ -49,6 +50,7 @@ func (d *Deployment) replaceAll(ctx context.Context, command string, before []Po
 	if err := d.claim(ctx, before, staged); err != nil {
 		return err
 	}
+	defer urgeRerun(&err)
 	// A topic with fewer partitions leaves some over. They go first, while marks still count them.
 	for partition := len(old) - 1; partition >= len(staged); partition-- {
 		lease, err := d.Store.Replace(ctx, partition, &state.Checkpoint{})
@@ -83,10 +85,11 @@ func (d *Deployment) replaceAll(ctx context.Context, command string, before []Po
 }
 
 // replaceModel takes one model from the staged partitions, and leaves the others as they are.
-func (d *Deployment) replaceModel(ctx context.Context, command, model string, before []Position, staged []*shelf) error {
+func (d *Deployment) replaceModel(ctx context.Context, command, model string, before []Position, staged []*shelf) (err error) {
 	if err := d.claim(ctx, before, staged); err != nil {
 		return err
 	}
+	defer urgeRerun(&err)
 	live := make([]*shelf, len(staged))
 	for i, from := range staged {
 		to, err := openShelf(ctx, d.Store, from.partition)
@@ -119,6 +122,12 @@ func (d *Deployment) replaceModel(ctx context.Context, command, model string, be
 		}
 	}
 	return release(live)
+}
+
+func urgeRerun(err *error) {
+	if *err != nil {
+		*err = fmt.Errorf("%w. The repair is unfinished: run the same command again", *err)
+	}
 }
 
 func (d *Deployment) has(model string) bool {

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/pipeline"
 	"github.com/weighvane/weighvane/internal/runner"
+	"github.com/weighvane/weighvane/internal/stored"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -106,7 +108,7 @@ func (r *rebuild) check(ctx context.Context) (partial bool, err error) {
 	}
 	var missing string
 	for _, p := range r.positions {
-		if err := r.checkPartition(&p); err != nil {
+		if err := r.checkPartition(ctx, &p); err != nil {
 			return false, err
 		}
 		inherited, err := r.Store.Read(ctx, p.Partition, []string{inheritedName})
@@ -129,7 +131,7 @@ func (r *rebuild) check(ctx context.Context) (partial bool, err error) {
 	return missing != "", nil
 }
 
-func (r *rebuild) checkPartition(p *Position) error {
+func (r *rebuild) checkPartition(ctx context.Context, p *Position) error {
 	if stop := r.misplaced(p.mark, len(r.positions)); stop != nil {
 		return stop
 	}
@@ -142,7 +144,9 @@ func (r *rebuild) checkPartition(p *Position) error {
 	case !p.stored && p.group > 0:
 		return runner.StateLost.Stop(fmt.Sprintf("partition %d has no state, so the other models need rebuilding too", p.Partition))
 	}
-	return p.checkUsable(r.command())
+	// The other models' totals share an entry with this one's, which must therefore be readable.
+	_, err := engine.StoredModels(stored.Unfenced(ctx, r.Store, p.Partition))
+	return cmp.Or(p.checkUsable(r.command()), explain(err))
 }
 
 // relearn stages one partition.

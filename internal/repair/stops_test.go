@@ -115,6 +115,16 @@ func TestEachRemedyGetsThePartitionRunning(t *testing.T) {
 	}
 }
 
+func TestADeletedOutputTopicNeedsOnlyCreating(t *testing.T) {
+	t.Parallel()
+	w, events := newWorld(t, fileStore(t), 1), traffic(14, 50)
+	require.NoError(t, w.kafka.Fake.DeleteTopic("outputs"))
+	w.send(events...)
+	require.Equal(t, runner.KafkaRefused, w.run().Cause)
+	require.NoError(t, w.Kafka.CreateTopic(t.Context(), "outputs", 1))
+	assert.Equal(t, newTwin(t, w.Models).apply(events...), w.answer())
+}
+
 func (w *world) diagnose() (causes []runner.Cause) {
 	positions := must(w.Survey(w.Context()))(w)
 	for p := range positions {
