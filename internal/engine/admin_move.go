@@ -115,7 +115,7 @@ func (v *move) shareMeta() {
 		for _, old := range source.models {
 			totals := old.Totals
 			totals.Keys = 0 // counted as they arrive
-			heir.byName[old.name].Totals.Add(totals)
+			heir.byName[old.name].Add(totals)
 		}
 	}
 }

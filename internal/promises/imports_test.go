@@ -35,6 +35,7 @@ var layers = [][]string{
 var pure = []string{"internal/vec", "internal/codec", "aggregator", "experts", "internal/bandit", "internal/formula", "internal/engine", "internal/wire"}
 
 var (
+	forTests      = []string{"internal/testenv", "internal/httpapi/apitest"}
 	pureLibraries = []string{"golang.org/x/sys/cpu", "github.com/cespare/xxhash/v2", "github.com/expr-lang/expr", "github.com/go-json-experiment/json"}
 	inputOutput   = []string{"os", "net", "log", "syscall", "crypto/rand"}
 	// These read the clock, or give other bits on another CPU.
@@ -99,7 +100,10 @@ func mayImport(pkg, imported string) bool {
 		standard := !strings.Contains(imported, ".")
 		return owner(pure, pkg) == "" || standard && owner(inputOutput, imported) == "" || owner(pureLibraries, imported) != ""
 	}
-	if imported == "internal/testenv" || owner(pure, pkg) != "" && owner(pure, imported) == "" {
+	if owner(forTests, imported) != "" {
+		return owner(forTests, pkg) != ""
+	}
+	if owner(pure, pkg) != "" && owner(pure, imported) == "" {
 		return false
 	}
 	from, fromMember := layerOf(pkg)
