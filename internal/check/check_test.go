@@ -158,10 +158,13 @@ func TestLoginsAndPermissionsAreCheckedWithoutShowingSecrets(t *testing.T) {
 		return kfake.ACL{Resource: resource, Name: "*", Pattern: kmsg.ACLResourcePatternTypeLiteral, Operation: operation, Allow: true}
 	}
 	s := newSite(t, kfake.EnableSASL(), kfake.EnableACLs(), kfake.User("PLAIN", "reader", secret,
-		allow(kmsg.ACLResourceTypeTopic, kmsg.ACLOperationRead), allow(kmsg.ACLResourceTypeGroup, kmsg.ACLOperationRead)))
+		allow(kmsg.ACLResourceTypeTopic, kmsg.ACLOperationRead), allow(kmsg.ACLResourceTypeGroup, kmsg.ACLOperationRead)),
+		kfake.User("PLAIN", "writer", secret, allow(kmsg.ACLResourceTypeTopic, kmsg.ACLOperationWrite)))
 	s.Settings.Redis.URL = "redis://nobody:" + secret + "@" + s.redis.Addr
-	for password, remedy := range map[string]string{secret: "Write on the topic weighvane.events: ticks", secret + "!": "kafka.sasl"} {
-		s.Settings.Kafka.SASL = config.SASL{Mechanism: "PLAIN", Username: "reader", Password: password}
+	for user, remedy := range map[string]string{
+		"reader": "Write on the topic weighvane.events: ticks", "writer": "Read on the topic weighvane.predictions", "stranger": "kafka.sasl",
+	} {
+		s.Settings.Kafka.SASL = config.SASL{Mechanism: "PLAIN", Username: user, Password: secret}
 		text, err := json.Marshal(check.Run(t.Context(), s.Options))
 		require.NoError(t, err)
 		assert.Contains(t, string(text), `"ok":false`)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -60,6 +61,16 @@ func (c *checker) permission(ctx context.Context, f *findings, topic string) {
 		f.add(Skipped, "", "the broker does not say whether %s can be written to", topic)
 	case err != nil:
 		f.kafkaFailed(err, permission)
+	}
+	if topic != c.Outputs[pipeline.Predictions] && topic != c.Outputs[pipeline.Rejected] {
+		return
+	}
+	_, end, err := c.Kafka.Offsets(ctx, topic, 0)
+	if err == nil {
+		_, err = c.Kafka.Fetch(ctx, topic, 0, end, 0)
+	}
+	if errors.Is(err, stream.ErrDenied) {
+		f.add(Warning, "Grant the user Read on the topic "+topic, "%s cannot be read, so requests over HTTP will get no answers", topic)
 	}
 }
 

@@ -155,9 +155,9 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 	assert.ErrorContains(t, read(slices.Concat(file, file)), "damaged")
 	assert.ErrorContains(t, read(bytes.Replace(file, []byte("state 1"), []byte("state 2"), 1)), "format version 2")
 
-	w.overwrite(0, "k:load:k1", engine.Seal([]byte("no learner")))
+	w.overwrite("k:load:k1", engine.Seal([]byte("no learner")))
 	assert.ErrorContains(t, read(w.export()), `"k:load:k1" is damaged`)
-	w.overwrite(0, "k:load:k1", []byte("no checksum"))
+	w.overwrite("k:load:k1", []byte("no checksum"))
 	_, err := repair.Export(t.Context(), w.Store, &bytes.Buffer{})
 	assert.ErrorContains(t, err, "state_damaged")
 }

@@ -80,7 +80,7 @@ func (o *Overview) add(p *PartitionOverview, summary engine.Summary) {
 	for name, m := range summary.Models {
 		p.Keys, p.Open = p.Keys+m.Keys, p.Open+m.Open
 		sum := o.Models[name]
-		m.Totals.Add(sum.Totals)
+		m.Add(sum.Totals)
 		m.Open, m.Assignments = m.Open+sum.Open, m.Assignments+sum.Assignments
 		o.Models[name] = m
 	}

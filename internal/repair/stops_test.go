@@ -40,9 +40,9 @@ func TestEachRemedyGetsThePartitionRunning(t *testing.T) {
 	t.Parallel()
 	flush := func(w *world, r *testenv.Redis) { r.Client.FlushAll(w.Context()) }
 	breakHead := func(w *world, r *testenv.Redis) { r.Client.HSet(w.Context(), "w:{1}:state", "!head", "?") }
-	breakMeta := func(w *world, _ *testenv.Redis) { w.overwrite(0, engine.MetaName, []byte("damaged")) }
+	breakMeta := func(w *world, _ *testenv.Redis) { w.overwrite(engine.MetaName, []byte("damaged")) }
 	newer := func(w *world, _ *testenv.Redis) {
-		w.overwrite(0, engine.MetaName, binary.LittleEndian.AppendUint32([]byte{2}, crc32.Checksum([]byte{2}, crc32.MakeTable(crc32.Castagnoli))))
+		w.overwrite(engine.MetaName, binary.LittleEndian.AppendUint32([]byte{2}, crc32.Checksum([]byte{2}, crc32.MakeTable(crc32.Castagnoli))))
 	}
 	changeLoss := func(w *world, _ *testenv.Redis) {
 		load := w.Models["load"]

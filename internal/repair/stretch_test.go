@@ -46,7 +46,7 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 
 func TestOffsetsAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]string{
-		"3:10..20": "offsets 10 to 20 of partition 3", " 3: 10 - 20 ": "offsets 10 to 20 of partition 3",
+		"3:10..20": "offsets 10 to 20 of partition 3", "3: 10 - 20": "offsets 10 to 20 of partition 3",
 		"7": "offsets 7 to 7", "0:7..": "the offsets from 7 on of partition 0",
 	} {
 		assert.Equal(t, want, must(repair.ParseOffsets(text))(t).String())

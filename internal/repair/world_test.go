@@ -250,8 +250,9 @@ func (w *world) dump() map[string]string {
 	return all
 }
 
-func (w *world) overwrite(partition int, name string, value []byte) {
-	lease := must(w.Store.Acquire(w.Context(), partition))(w)
+// overwrite sets an entry of partition 0.
+func (w *world) overwrite(name string, value []byte) {
+	lease := must(w.Store.Acquire(w.Context(), 0))(w)
 	offset, _ := lease.Offset()
 	require.NoError(w, lease.Commit(w.Context(), &state.Checkpoint{Offset: offset, Put: []state.Entry{{Name: name, Value: value}}}))
 }
