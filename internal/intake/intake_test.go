@@ -60,12 +60,12 @@ func (l *fakeLog) Offsets(ctx context.Context, topic string, partition int) (fir
 }
 
 func (l *fakeLog) Fetch(ctx context.Context, topic string, partition int, offset int64, wait time.Duration) (batch stream.Batch, err error) {
-	start := time.Now()
+	time.Sleep(wait / 10)
 	err = l.call(ctx, func() bool {
 		l.reads++
 		all := l.records[place{topic, partition}]
 		batch = stream.Batch{Records: slices.Clone(all[offset:]), Next: int64(len(all))}
-		return len(batch.Records) > 0 || time.Since(start) >= wait
+		return true
 	})
 	return batch, err
 }
