@@ -40,9 +40,10 @@ func requireUsable(t require.TestingT, f experts.Forecaster) {
 func TestRestoredForecasterContinuesTheSameWay(t *testing.T) {
 	series := cycle(4).sample(200, 1)
 	series[99] = 1e9
+	series[149] += 40
 	eachForecaster(t, func(t *testing.T, fresh func() experts.Forecaster) {
 		want := forecasts(fresh(), series)
-		for _, cut := range []int{0, 1, 2, 3, 7, 24, 100, 101} {
+		for _, cut := range []int{0, 1, 2, 3, 7, 24, 100, 101, 150} {
 			first, second := fresh(), fresh()
 			forecasts(first, series[:cut])
 			forecasts(second, trend.sample(50, 2))

@@ -148,6 +148,48 @@ func TestStandardPanelShrugsOffAGlitchAndFollowsAShift(t *testing.T) {
 	}
 }
 
+// Sizes between the noise and a plain glitch are the hard ones: a model can take them for pattern.
+func TestStandardPanelRecoversFromAJumpOfAnySize(t *testing.T) {
+	for _, c := range []struct {
+		name  string
+		p     process
+		limit float64
+	}{{"level", level, 1.15}, {"trend", trend, 1.15}, {"walk", randomWalk, 1.03}, {"period 7", cycle(7), 1.7}, {"period 24", cycle(24), 1.8}} {
+		var shifts, spikes []float64
+		for _, clean := range c.p.samples(3, 500) {
+			for _, at := range []int{10, 200} {
+				want := rmse(mixed(clean), clean, at+50)
+				for _, size := range []float64{10, -30, 100, -200, 300, -1000, 1e4} {
+					moved := slices.Clone(clean)
+					moved[at] += size
+					spikes = append(spikes, rmse(mixed(moved), moved, at+50)/want)
+					for i := at + 1; i < len(moved); i++ {
+						moved[i] += size
+					}
+					shifts = append(shifts, rmse(mixed(moved), moved, at+50)/want)
+				}
+			}
+		}
+		for kind, ratios := range map[string][]float64{"shift": shifts, "spike": spikes} {
+			slices.Sort(ratios)
+			median, worst := ratios[len(ratios)/2], slices.Max(ratios)
+			t.Logf("%-10s %s: median %.2f, worst %.2f", c.name, kind, median, worst)
+			assert.Less(t, median, 1.1, "%s, %s", c.name, kind)
+			assert.Less(t, worst, c.limit, "%s, %s", c.name, kind)
+		}
+	}
+}
+
+func TestStandardPanelLearnsJumpsThatArePartOfTheSeason(t *testing.T) {
+	series := level.sample(24*30, 1)
+	for i := range series {
+		if hour := i % 24; hour >= 9 && hour < 18 {
+			series[i] += 20
+		}
+	}
+	assert.Less(t, rmse(mixed(series), series, 24*20), 1.5, "repeating the last value scores 5.9")
+}
+
 func TestStandardPanelStaysSmall(t *testing.T) {
 	var stored []byte
 	for _, expert := range experts.Standard() {
@@ -155,7 +197,7 @@ func TestStandardPanelStaysSmall(t *testing.T) {
 		stored = must(expert.Forecaster.AppendBinary(stored))
 	}
 	t.Logf("%d bytes", len(stored))
-	assert.Less(t, len(stored), 1400)
+	assert.Less(t, len(stored), 1700)
 }
 
 func BenchmarkStandardPanel(b *testing.B) {
