@@ -65,8 +65,10 @@ func Names() []Name {
 	return names
 }
 
-// Gradient reports whether the rule learns from gradients when [WithGradient] is not given.
-func (n Name) Gradient() bool { return n != Hedge && n != AdaHedge && n != Halving && n != Ridge }
+// UsesGradient reports whether the rule learns from gradients when [WithGradient] is not given.
+func (n Name) UsesGradient() bool {
+	return n != Hedge && n != AdaHedge && n != Halving && n != Ridge
+}
 
 // New makes a rule for a number of experts. An option that is wrong, missing or of no use to
 // the rule gives an [*OptionError], as does an unknown name.
@@ -78,7 +80,7 @@ func New(name Name, experts int, options ...Option) (Rule, error) {
 	if experts < 1 {
 		return nil, &OptionError{Option: "experts", Reason: fmt.Sprintf("must number at least 1, not %d", experts)}
 	}
-	s := settings{gradient: name.Gradient()}
+	s := settings{gradient: name.UsesGradient()}
 	for _, option := range options {
 		option(&s)
 	}

@@ -121,12 +121,13 @@ func WithAlpha(alpha float64) Option {
 	return func(s *settings) { s.alpha, s.given = alpha, s.given|optAlpha }
 }
 
-// WithLambda sets the strength of the penalty or regularizer.
+// WithLambda fixes the strength of the penalty in [Ridge], or of the regularizer in [FTRL],
+// [DualAveraging] and [MirrorDescent].
 func WithLambda(lambda float64) Option {
 	return func(s *settings) { s.lambda, s.given = lambda, s.given|optLambda }
 }
 
-// WithMu sets the strong convexity of each round's loss.
+// WithMu sets the strength of the penalty by which [OGDStrong] makes each round's loss strongly convex.
 func WithMu(mu float64) Option { return func(s *settings) { s.mu, s.given = mu, s.given|optMu } }
 
 // WithHalfLife makes a round count half as much after that many more rounds.
@@ -135,7 +136,7 @@ func WithHalfLife(rounds float64) Option {
 }
 
 // WithGradient chooses between learning from [Round.Gradient], which competes with every fixed
-// mix, and from [Round.Losses], which competes with single experts. [Name.Gradient] is the default.
+// mix, and from [Round.Losses], which competes with single experts. [Name.UsesGradient] is the default.
 func WithGradient(gradient bool) Option {
 	return func(s *settings) { s.gradient, s.given = gradient, s.given|optGradient }
 }
@@ -145,15 +146,18 @@ func WithPrior(weights []float64) Option {
 	return func(s *settings) { s.prior, s.given = weights, s.given|optPrior }
 }
 
-// WithLoss names the loss, for rules that evaluate it themselves. Every rule accepts it.
+// WithLoss names the loss that the rounds are scored by. [FTRL] needs it to minimize past losses
+// in full, and without it sees only their gradients. Other rules accept and ignore it.
 func WithLoss(loss Loss) Option { return func(s *settings) { s.loss = loss } }
 
-// WithRegularizer chooses "entropy", "euclidean", "pnorm" or "qnorm".
+// WithRegularizer chooses "entropy", "euclidean", "pnorm" or "qnorm", for [FTRL],
+// [DualAveraging] and [MirrorDescent]. The default is "entropy" on the simplex, else "euclidean".
 func WithRegularizer(name string) Option {
 	return func(s *settings) { s.regularizer, s.given = name, s.given|optRegularizer }
 }
 
-// WithDomain chooses where the weights lie: "simplex", "ball" or "free".
+// WithDomain chooses where the weights of [FTRL], [DualAveraging], [MirrorDescent] and [OGDStrong]
+// lie: "simplex" (the default), "ball" or "free".
 func WithDomain(name string) Option {
 	return func(s *settings) { s.domain, s.given = name, s.given|optDomain }
 }

@@ -148,7 +148,10 @@ func (p *panel) load(data []byte, numbers ...*float64) error {
 		*number = r.Float()
 		r.Require(math.Abs(*number) <= largestStored)
 	}
-	return r.Close()
+	if err := r.Close(); err != nil {
+		return fmt.Errorf("%w, or is not that of this rule with %d experts", err, p.size)
+	}
+	return nil
 }
 
 func everyone(awake []bool) bool { return !slices.Contains(awake, false) }

@@ -6,14 +6,16 @@ import (
 )
 
 // Rule keeps a weight for each of a number of experts and moves the weights as rounds end.
-// It is not safe for concurrent use.
+// It is not safe for concurrent use. Only [New] makes one, and later versions may add methods;
+// to wrap a Rule, embed it.
 type Rule interface {
 	// Weights writes the weights for the next round to dst, which has one place per expert.
 	// Experts that are not awake get 0; a nil awake means that all are. It does not change
 	// what the rule has learned.
 	Weights(dst []float64, awake []bool)
 
-	// Update learns from one round. It neither changes nor keeps the round's slices.
+	// Update learns from one round. It neither changes nor keeps the round's slices. Nor does
+	// it check them: see [Round] for what must hold.
 	Update(round *Round)
 
 	// Bound returns what the rule has proved, on the rounds so far, about its regret against
@@ -21,13 +23,17 @@ type Rule interface {
 	Bound(expert int) (Bound, error)
 
 	// The binary form holds all that was learned. It restores into a rule made with the same
-	// name, number of experts and options, except that it brings its own prior.
+	// name, number of experts and options, except that it brings its own prior. It does not
+	// record those, so store them beside it. After an error from UnmarshalBinary, discard the rule.
 	encoding.BinaryAppender
 	encoding.BinaryUnmarshaler
+
+	sealed()
 }
 
 // Elastic is a Rule whose experts may sleep, join and leave. A Rule that is not Elastic
-// needs every expert awake in every round.
+// needs every expert awake in every round. [Auto], [Hedge], [EG], [AdaHedge], [FixedShare],
+// [Halving], [MLPol], [BOA] and [MLProd] are Elastic.
 type Elastic interface {
 	Rule
 
@@ -48,19 +54,25 @@ type Bound struct {
 	Measured float64
 }
 
+// sealed makes a Rule of every type that embeds a panel, and of no other.
+func (*panel) sealed() {}
+
 // ErrNoBound is wrapped by the error of [Rule.Bound] when no bound holds.
 var ErrNoBound = errors.New("no regret bound")
 
 // Loss is a loss that is convex in the forecast. Package experts has the usual ones.
+// You may write your own: the interface will not grow.
 type Loss interface {
 	Value(forecast, outcome float64) float64
 	// Slope is a subgradient of Value with respect to the forecast.
 	Slope(forecast, outcome float64) float64
 }
 
-// Round is what became known when a round ended. Losses alone is enough for most rules;
-// [Round.Observe] fills in everything for a mix of numbers. All values must be finite,
-// sleepers' included, and at least one expert must be awake.
+// Round is what became known when a round ended. Losses alone is enough for every rule but
+// [Ridge]; [Round.Observe] fills in everything for a mix of numbers.
+//
+// Each slice that is set has one place per expert, and at least one expert is awake. All values
+// must be finite, sleepers' included: one NaN can spoil a rule for good.
 type Round struct {
 	// Losses is each expert's own loss, the vector φ(z).
 	Losses []float64

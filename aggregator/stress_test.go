@@ -33,8 +33,8 @@ func playWildly(t *testing.T, name aggregator.Name, random *rand.Rand) {
 		}
 	}
 	p, unit := newPlayer(t, name, 3, options...), power(-160, 48)
-	p.gradient = name.Gradient() && name != aggregator.Auto // auto bounds the true regret only
-	p.volume = 1e-148 + 1/eta                               // a bound has terms in 1/η, and is rounded at their size
+	p.gradient = name.UsesGradient() && name != aggregator.Auto // auto bounds the true regret only
+	p.volume = 1e-148 + 1/eta                                   // a bound has terms in 1/η, and is rounded at their size
 	for range 60 {
 		switch draw := random.IntN(15); {
 		case draw == 0:

@@ -37,7 +37,7 @@ func variants(name aggregator.Name) []variant {
 		}
 		return []aggregator.Option{aggregator.WithPrior(prior)}
 	}
-	gradient := name.Gradient()
+	gradient := name.UsesGradient()
 	all := []variant{
 		{name, "plain", gradient, only()},
 		{name, "other_signal", !gradient, only(aggregator.WithGradient(!gradient))},

@@ -6,10 +6,9 @@ import (
 )
 
 // Bounded is a [Loss] scaled to lie in [0, 1] while forecast and outcome stay in a range.
-// Value and Slope take their inputs as they come: pass them through Clamp first.
+// Value and Slope take their inputs as they come: hold them to the range first.
 type Bounded struct {
 	loss    Loss
-	lo, hi  float64
 	scale   float64
 	clipped bool
 }
@@ -27,7 +26,7 @@ func NewBounded(loss Loss, lo, hi float64) (*Bounded, error) {
 		return nil, fmt.Errorf("range must go from a lower number to a higher one, both within ±%g, not [%v, %v]", maxMagnitude, lo, hi)
 	}
 	if _, relative := loss.(percentage); relative && lo <= 0 && hi >= 0 {
-		return &Bounded{loss: loss, lo: lo, hi: hi, scale: 1, clipped: true}, nil
+		return &Bounded{loss: loss, scale: 1, clipped: true}, nil
 	}
 	largest := 0.0
 	for _, corner := range [][2]float64{{lo, lo}, {lo, hi}, {hi, lo}, {hi, hi}} {
@@ -40,7 +39,7 @@ func NewBounded(loss Loss, lo, hi float64) (*Bounded, error) {
 	if !finite(largest) || !finite(1/largest) {
 		return nil, fmt.Errorf("range [%v, %v] cannot scale this loss: its largest value there is %v", lo, hi, largest)
 	}
-	return &Bounded{loss: loss, lo: lo, hi: hi, scale: largest}, nil
+	return &Bounded{loss: loss, scale: largest}, nil
 }
 
 // Value returns the scaled loss.
@@ -61,9 +60,6 @@ func (b *Bounded) Slope(forecast, outcome float64) float64 {
 	}
 	return slope
 }
-
-// Clamp returns the number in the range that is nearest to x.
-func (b *Bounded) Clamp(x float64) float64 { return clamp(x, b.lo, b.hi) }
 
 // Scale is the factor that turns an unclipped Value back into the original loss.
 func (b *Bounded) Scale() float64 { return b.scale }

@@ -28,7 +28,7 @@ func ExampleNewBounded() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(loss.Value(loss.Clamp(14), 5), loss.Scale())
+	fmt.Println(loss.Value(10, 5), loss.Scale())
 	// Output: 0.25 100
 }
 

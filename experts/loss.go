@@ -8,7 +8,8 @@ import (
 )
 
 // Loss says how bad a forecast was. The losses of this package are convex in the forecast,
-// and finite for all inputs up to 1e50 in magnitude.
+// and finite for all inputs up to 1e50 in magnitude. A Loss is also an aggregator.Loss.
+// You may write your own: the interface will not grow.
 type Loss interface {
 	Value(forecast, outcome float64) float64
 	// Slope is a subgradient of Value with respect to the forecast.

@@ -89,7 +89,7 @@ func TestBoundedDividesByTheLargestLoss(t *testing.T) {
 		assert.True(t, b.Convex(), c.loss)
 		rapid.Check(t, func(t *rapid.T) {
 			wider := rapid.Float64Range(c.lo-1, c.hi+1)
-			x, y := b.Clamp(wider.Draw(t, "x")), b.Clamp(wider.Draw(t, "y"))
+			x, y := min(max(wider.Draw(t, "x"), c.lo), c.hi), min(max(wider.Draw(t, "y"), c.lo), c.hi)
 			require.InDelta(t, 0.5, b.Value(x, y), 0.5+1e-15)
 			require.InDelta(t, raw.Value(x, y)/c.scale, b.Value(x, y), 1e-12)
 			require.InDelta(t, raw.Slope(x, y)/c.scale, b.Slope(x, y), 1e-6)

@@ -17,6 +17,8 @@ type partitions struct {
 	backend backend
 }
 
+func (partitions) sealed() {}
+
 func (p partitions) Acquire(ctx context.Context, partition int) (Lease, error) {
 	fenced, err := p.backend.Acquire(ctx, partition)
 	if err != nil {
@@ -47,6 +49,8 @@ type lease struct {
 	*fence.Lease[Checkpoint]
 	partition int
 }
+
+func (lease) sealed() {}
 
 func (l lease) Load(ctx context.Context, names []string) ([][]byte, error) {
 	values, err := l.Lease.Load(ctx, names)

@@ -16,6 +16,7 @@ var (
 )
 
 // A Store holds the checkpoints of all partitions. It is safe for concurrent use.
+// Only this package makes one, and later versions may add methods; to wrap a Store, embed it.
 type Store interface {
 	// Acquire makes the caller the partition's owner and fences every earlier lease.
 	Acquire(ctx context.Context, partition int) (Lease, error)
@@ -38,10 +39,12 @@ type Store interface {
 	Check(ctx context.Context) ([]Finding, error)
 	// Close releases the connections or the file.
 	Close() error
+
+	sealed()
 }
 
 // A Lease is the right to change one partition, until someone acquires it again.
-// Load may run alongside Commit.
+// Load may run alongside Commit. Like Store, it may gain methods.
 type Lease interface {
 	// Offset returns the offset that Acquire found.
 	Offset() (offset int64, stored bool)
@@ -54,6 +57,8 @@ type Lease interface {
 	Commit(ctx context.Context, checkpoint *Checkpoint) error
 	// Clear drops the partition's entries, index, views and offset. The lease stays valid.
 	Clear(ctx context.Context) error
+
+	sealed()
 }
 
 // A Checkpoint is everything that changed since the previous commit.

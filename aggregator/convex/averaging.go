@@ -33,7 +33,7 @@ func NewMirrorDescent(dimension int, r Regularizer, domain Domain, options ...Op
 	}
 	// Entropy's projection only shifts the dual point, and going through it would lose weights that underflow.
 	if a.greedy = !a.entropic(); a.greedy {
-		a.Mirror(a.anchor, a.point)
+		a.psi.Mirror(a.anchor, a.point)
 		a.floor += a.penalty(a.point)
 	}
 	return a, nil
@@ -61,7 +61,7 @@ func (a *averaging) Update(gradient []float64) error {
 	}
 	a.add(norm)
 	if a.greedy {
-		a.Mirror(a.sum, a.point)
+		a.psi.Mirror(a.sum, a.point)
 		for i, dual := range a.sum {
 			a.sum[i] = saturate(a.beta*(a.anchor[i]-dual), largestStored)
 		}

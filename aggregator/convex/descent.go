@@ -41,7 +41,7 @@ func (d *gradientDescent) Update(gradient []float64) error {
 	d.retune(norm)
 	if rise := d.beta - before; rise > 0 {
 		addScaled(d.sum, d.sum, rise, d.point)
-		d.moment += float64(rise * d.Value(d.point))
+		d.moment += float64(rise * d.psi.Value(d.point))
 	}
 	d.descend(norm)
 	return nil
@@ -58,7 +58,7 @@ func (d *gradientDescent) Bound(comparator []float64) (float64, error) {
 	if err := d.checkComparator(comparator); err != nil {
 		return 0, err
 	}
-	distance := float64(d.beta*d.Value(comparator)) - vec.Dot(comparator, d.sum) + d.moment
+	distance := float64(d.beta*d.psi.Value(comparator)) - vec.Dot(comparator, d.sum) + d.moment
 	return max(distance, 0) + d.stability, nil
 }
 
@@ -94,6 +94,9 @@ func NewStrongDescent(dimension int, domain Domain, options ...Option) (*StrongD
 	}
 	return &StrongDescent{c}, nil
 }
+
+// sealed lets package aggregator make a Learner of it, by fixing mu.
+func (*StrongDescent) sealed() {}
 
 // Point writes the point for the next round to dst.
 func (s *StrongDescent) Point(dst []float64) { s.core.Point(dst) }

@@ -64,8 +64,8 @@ func Project(dst []float64, r Regularizer, domain Domain, w []float64) error {
 
 // space is a domain seen through a regularizer.
 type space struct {
-	Regularizer
-	Domain
+	psi    Regularizer
+	domain Domain
 }
 
 func newSpace(dimension int, r Regularizer, domain Domain) (space, error) {
@@ -85,7 +85,7 @@ func newSpace(dimension int, r Regularizer, domain Domain) (space, error) {
 	return s, nil
 }
 
-func (s space) entropic() bool { return s.Regularizer == Entropy() }
+func (s space) entropic() bool { return s.psi == Entropy() }
 
 // largestDual keeps the squares of dual points finite. One this long is far outside any domain.
 const largestDual = 1e100
@@ -93,36 +93,36 @@ const largestDual = 1e100
 // leader replaces the dual point v by the w in the domain that maximizes ⟨v,w⟩ − Ψ(w). That is
 // the projection of v's mirror image, found without forming the image, which may overflow.
 func (s space) leader(v []float64) {
-	if s.shape == simplex {
-		s.leadSimplex(v)
+	if s.domain.shape == simplex {
+		s.psi.leadSimplex(v)
 		return
 	}
 	if size := largest(v); size > largestDual {
 		vec.Scale(v, v, largestDual/size)
 	}
-	if norm := s.DualNorm(v); norm > s.radius {
-		vec.Scale(v, v, s.radius/norm)
+	if norm := s.psi.DualNorm(v); norm > s.domain.radius {
+		vec.Scale(v, v, s.domain.radius/norm)
 	}
-	s.Unmirror(v, v)
+	s.psi.Unmirror(v, v)
 }
 
 func (s space) contains(w []float64) bool {
 	if !allWithin(w, largestDual) {
 		return false
 	}
-	if s.shape == simplex {
+	if s.domain.shape == simplex {
 		return slices.Min(w) >= 0 && math.Abs(vec.Sum(w)-1) <= slack
 	}
-	return s.Norm(w) <= s.radius*(1+slack)
+	return s.psi.Norm(w) <= s.domain.radius*(1+slack)
 }
 
 // height is the B² to which rates are tuned: the largest Ψ in the domain.
 func (s space) height(dimension int) float64 {
-	switch s.shape {
+	switch s.domain.shape {
 	case simplex:
-		return s.simplexHeight(dimension)
+		return s.psi.simplexHeight(dimension)
 	case ball:
-		return s.radius * s.radius / 2
+		return s.domain.radius * s.domain.radius / 2
 	}
 	return 0.5
 }
@@ -130,18 +130,18 @@ func (s space) height(dimension int) float64 {
 // diameter is at least the distance between any two points of the domain.
 func (s space) diameter(dimension int) float64 {
 	switch {
-	case s.shape != simplex:
-		return 2 * s.radius
+	case s.domain.shape != simplex:
+		return 2 * s.domain.radius
 	case s.entropic():
 		return 2
 	}
-	return math.Sqrt(8 * s.simplexHeight(dimension))
+	return math.Sqrt(8 * s.psi.simplexHeight(dimension))
 }
 
 // center removes from a gradient what cannot tell points of the domain apart: on the simplex, a
 // constant. Forecasts that are large and close together would otherwise inflate its norm.
 func (s space) center(gradient []float64) {
-	if s.shape != simplex {
+	if s.domain.shape != simplex {
 		return
 	}
 	shift(gradient, -gradient[0]) // exact where all are equal

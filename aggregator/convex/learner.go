@@ -12,6 +12,7 @@ import (
 )
 
 // Learner picks a point each round, and then learns the gradient of that round's loss there.
+// Only this package makes one, and later versions may add methods; to wrap a Learner, embed it.
 type Learner interface {
 	// Point writes the point for the next round to dst.
 	Point(dst []float64)
@@ -28,6 +29,8 @@ type Learner interface {
 	// brings its own start. Damaged bytes give an error and change nothing.
 	encoding.BinaryAppender
 	encoding.BinaryUnmarshaler
+
+	sealed()
 }
 
 const (
@@ -81,11 +84,13 @@ func newCore(dimension int, r Regularizer, domain Domain, options []Option) (c c
 	return c, nil
 }
 
+func (*core) sealed() {}
+
 // Point writes the point for the next round to dst.
 func (c *core) Point(dst []float64) { copy(dst, c.point) }
 
 // penalty is the regularizer as seen from the start, where it is 0.
-func (c *core) penalty(w []float64) float64 { return c.Value(w) - vec.Dot(c.anchor, w) - c.floor }
+func (c *core) penalty(w []float64) float64 { return c.psi.Value(w) - vec.Dot(c.anchor, w) - c.floor }
 
 // accept centers a gradient into c.gradient and returns its dual norm.
 func (c *core) accept(gradient []float64) (norm float64, err error) {
@@ -97,7 +102,7 @@ func (c *core) accept(gradient []float64) (norm float64, err error) {
 	}
 	copy(c.gradient, gradient)
 	c.center(c.gradient)
-	if norm = c.DualNorm(c.gradient); !(norm <= largestGradient) {
+	if norm = c.psi.DualNorm(c.gradient); !(norm <= largestGradient) {
 		return 0, errHugeGradient
 	}
 	return norm, nil
@@ -120,7 +125,7 @@ func (c *core) retune(norm float64) {
 
 // pay adds what a round can cost a learner that moves under the weight beta.
 func (c *core) pay(norm, beta float64) {
-	cost := norm * norm / (2 * c.Modulus() * beta)
+	cost := norm * norm / (2 * c.psi.Modulus() * beta)
 	if cost > norm*c.reach {
 		cost = float64(norm * c.reach)
 	}

@@ -46,12 +46,12 @@ func (f *FTRL) solve() {
 	for range maxPasses {
 		gap := f.pass(&random)
 		addScaled(f.solver.scratch, f.point, -1, f.solver.center)
-		moved := f.Norm(f.solver.scratch)
-		solved := gap <= gapTolerance*f.Modulus()*(f.beta+f.damping)
+		moved := f.psi.Norm(f.solver.scratch)
+		solved := gap <= gapTolerance*f.psi.Modulus()*(f.beta+f.damping)
 		switch {
 		case solved && (f.damping == 0 || f.cutsAt(f.point)-f.leastOfCuts() <= float64(gapTolerance*f.beta)+float64(1e-6*f.damping)):
 			return
-		case f.damping > 0 && (solved || gap <= f.damping*f.Modulus()*moved*moved/2):
+		case f.damping > 0 && (solved || gap <= f.damping*f.psi.Modulus()*moved*moved/2):
 			copy(f.solver.center, f.point)
 			if math.IsInf(previous, 1) { // one pass was enough
 				f.damping /= 2
@@ -76,7 +76,7 @@ func (f *FTRL) damp(damping float64) {
 		if f.entropic() {
 			shift(s.center, leastCenter)
 		}
-		f.Mirror(s.scratch, s.center)
+		f.psi.Mirror(s.scratch, s.center)
 		addScaled(s.scratch, s.scratch, -1, f.anchor)
 		addScaled(s.dual, f.anchor, damping/(f.beta+damping), s.scratch)
 	}
@@ -122,8 +122,8 @@ func (f *FTRL) improve(r row) (gap float64) {
 	if !(gap > roundingGap*math.Abs(intercept)) || *r.weight == 0 {
 		return 0
 	}
-	norm, weight := f.DualNorm(turn), f.beta+f.damping
-	step := gap / norm * (f.Modulus() * weight / (*r.weight * norm))
+	norm, weight := f.psi.DualNorm(turn), f.beta+f.damping
+	step := gap / norm * (f.psi.Modulus() * weight / (*r.weight * norm))
 	if !(step < 1) {
 		step = 1
 	}

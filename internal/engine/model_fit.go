@@ -48,7 +48,7 @@ func (s Model) meaning() map[string]json.RawMessage {
 		}
 	} else {
 		s.Loss, s.Output = s.lossName(), cmp.Or(s.Output, "mix")
-		if s.usesGradient() == s.ruleName().Gradient() {
+		if s.usesGradient() == s.ruleName().UsesGradient() {
 			s.Gradient = nil
 		}
 	}

@@ -55,7 +55,7 @@ func (l *Learning) ruleName() aggregator.Name {
 	return cmp.Or(aggregator.Name(l.Rule), aggregator.Auto)
 }
 
-func (l *Learning) usesGradient() bool { return valueOr(l.Gradient, l.ruleName().Gradient()) }
+func (l *Learning) usesGradient() bool { return valueOr(l.Gradient, l.ruleName().UsesGradient()) }
 
 func (m *model) compileRule(l Learning) (*ruleSpec, *SettingError) {
 	name := l.ruleName()

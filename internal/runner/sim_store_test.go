@@ -65,6 +65,9 @@ func (s *simStore) forget(partition, writes int) {
 // unusedStore stands for the methods that the runner never calls.
 type unusedStore struct{ state.Store }
 
+// unusedLease does the same for a lease.
+type unusedLease struct{ state.Lease }
+
 func (p *process) read(ctx context.Context, partition int, names []string) (head []byte, values [][]byte, err error) {
 	err = p.call(ctx, "load", partition, func(*rand.Rand) (err error) {
 		head = p.current(partition).head
@@ -93,10 +96,13 @@ func (p *process) Read(ctx context.Context, partition int, names []string) ([][]
 
 func (p *process) Acquire(ctx context.Context, partition int) (state.Lease, error) {
 	lease, err := fence.Backend[state.Checkpoint]{Read: p.read, Update: p.write}.Acquire(ctx, partition)
-	return simLease{lease}, err
+	return simLease{Lease: lease}, err
 }
 
-type simLease struct{ *fence.Lease[state.Checkpoint] }
+type simLease struct {
+	*fence.Lease[state.Checkpoint]
+	unusedLease
+}
 
 func (l simLease) Commit(ctx context.Context, checkpoint *state.Checkpoint) error {
 	return l.Lease.Commit(ctx, checkpoint.Offset, checkpoint)
