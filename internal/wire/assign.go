@@ -57,7 +57,12 @@ func (d *Decoder) assignMember(t target, v *value) {
 	if t.field != featuresField {
 		d.datumOf(t, v)
 	}
-	d.named[t.field] = append(d.named[t.field], engine.Named{Name: t.member, Datum: v.Datum})
+	*d.newMember(t.field) = engine.Named{Name: t.member, Datum: v.Datum}
+}
+
+func (d *Decoder) newMember(f field) *engine.Named {
+	d.named[f] = append(d.named[f], engine.Named{})
+	return &d.named[f][len(d.named[f])-1]
 }
 
 func (d *Decoder) textOf(t target, v *value) []byte {

@@ -35,6 +35,10 @@ type Decoder struct {
 
 	input  bytes.Buffer
 	tokens jsontext.Decoder
+	// templates has the latest used first. draft is made while an event is tokenized.
+	templates [maxTemplates]template
+	draft     template
+	scalars   []scalar
 	arenas
 	reading
 }
@@ -52,12 +56,19 @@ type reading struct {
 	source []byte
 	event  *engine.Event
 	seen   [fieldCount]bool
+	paths
+	// irregular is set once the event has a value that a template could not stand for.
+	irregular bool
+	// The type and time are judged last, since their meaning depends on the rest.
+	eventType, time value
+}
+
+// paths is what an event's names say about whose event it is.
+type paths struct {
 	// matched is set once a mapped path has been found, and typeMapped if the type's was.
 	matched, typeMapped bool
 	// foreign is set once a mapped path has been found that no tick or control has.
 	foreign bool
-	// The type and time are judged last, since their meaning depends on the rest.
-	eventType, time value
 }
 
 // NewDecoder returns an *engine.SettingError if a model's fields are wrong.
@@ -130,12 +141,9 @@ func (d *Decoder) read(text []byte, event *engine.Event, layout *node) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	d.source = text
 	advice, losses, features := len(d.named[adviceField]), len(d.named[lossesField]), len(d.named[featuresField])
-	d.input = *bytes.NewBuffer(text)
-	d.tokens.Reset(&d.input, allowDuplicates)
-
-	err := d.readEvent(layout)
-	if err == nil && len(bytes.Trim(text[d.tokens.InputOffset():], " \t\r\n")) > 0 {
-		err = errTrailing
+	var err error
+	if !d.recall(layout) {
+		err = d.tokenize(layout)
 	}
 	switch {
 	case err == nil:
@@ -148,6 +156,19 @@ func (d *Decoder) read(text []byte, event *engine.Event, layout *node) {
 	default:
 		event.Fault = engine.Faultf(engine.InvalidJSON, "the record is not one JSON object or number: %s", describe(err))
 	}
+}
+
+func (d *Decoder) tokenize(layout *node) error {
+	d.input, d.draft.slots = *bytes.NewBuffer(d.source), d.draft.slots[:0]
+	d.tokens.Reset(&d.input, allowDuplicates)
+	if err := d.readEvent(layout); err != nil {
+		return err
+	}
+	if len(bytes.Trim(d.source[d.tokens.InputOffset():], " \t\r\n")) > 0 {
+		return errTrailing
+	}
+	d.remember(layout)
+	return nil
 }
 
 // describe words a syntax error itself, so that a replay under another version of the JSON
@@ -167,7 +188,7 @@ func (d *Decoder) readEvent(layout *node) error {
 		return errors.New("it is a list; send each event as a record or line of its own")
 	}
 	bare, err := d.readValue()
-	d.event.Value = bare.Datum
+	d.event.Value, d.irregular = bare.Datum, true
 	return err
 }
 
@@ -193,14 +214,14 @@ func (d *Decoder) readContainer(n *node) error {
 }
 
 func (d *Decoder) readPlace(n *node) error {
-	if n == nil {
-		return d.skip()
-	}
-	if n.targets == nil {
-		if kind := d.tokens.PeekKind(); kind == '{' || kind == '[' {
+	start := int(d.tokens.InputOffset())
+	if n == nil || n.targets == nil {
+		if kind := d.tokens.PeekKind(); n != nil && (kind == '{' || kind == '[') {
 			return d.readContainer(n)
 		}
-		return d.skip()
+		err := d.skip()
+		d.note(slot{start: start})
+		return err
 	}
 	d.matched, d.foreign = d.matched || n.mapped, d.foreign || n.foreign
 	for _, t := range n.targets {
@@ -219,6 +240,7 @@ func (d *Decoder) readPlace(n *node) error {
 		return d.readMembers(first)
 	}
 	v, err := d.readValue()
+	d.note(slot{start: start, targets: n.targets})
 	for _, t := range n.targets {
 		d.assign(t, &v)
 	}

@@ -87,24 +87,23 @@ func (d *Decoder) readValue() (value, error) {
 	if err != nil {
 		return v, err
 	}
+	var number float64
 	switch v.kind {
-	case 't':
-		v.Shape, v.Number = engine.Number, 1
-	case 'f':
-		v.Shape = engine.Number
-	case '0':
-		// The only error is overflow, which gives an infinity for the engine to refuse by name.
-		v.Number, _ = strconv.ParseFloat(string(raw), 64)
-		v.Shape, v.spelling = engine.Number, raw
 	case '"':
 		v.spelling, err = d.unquote(raw)
 		v.Datum = Quoted(v.spelling)
+		return v, err
+	case '0':
+		_, number = scanNumber(raw)
 	}
-	return v, err
+	return scalarValue(raw, number), nil
 }
 
 // Quoted reads text as an event's string is read: a number if it spells one, and absent if empty.
 func Quoted(text []byte) engine.Datum {
+	if len(text) > 0 && 'A' <= text[0] && text[0] <= 'z' {
+		return engine.Datum{Shape: engine.Text, Text: text}
+	}
 	digits := bytes.TrimSpace(text)
 	if len(digits) == 0 {
 		return engine.Datum{}
@@ -152,7 +151,9 @@ func (d *Decoder) readMembers(t target) error {
 	for err == nil && d.more() {
 		if t.member, err = d.readName(); err == nil {
 			var v value
+			quote := int(d.tokens.InputOffset()) - 1
 			v, err = d.readValue()
+			d.note(slot{start: quote + 1, field: t.field, name: quote - len(t.member), nameEnd: quote})
 			d.assignMember(t, &v)
 		}
 	}
@@ -170,6 +171,7 @@ func (d *Decoder) readEligible(t target) error {
 		return d.skip()
 	}
 	start := len(d.names)
+	d.irregular = true
 	_, err := d.tokens.ReadToken()
 	for err == nil && d.more() {
 		var v value
