@@ -25,6 +25,7 @@ type hedgeTuning struct {
 	gap         float64 // Δ, the sum of the mixability gaps
 	temperature float64 // 1/η: Δ/ln d, summed by round so that a change of d moves no weight
 	gate        outlierGate
+	sum         float64 // what weigh returned for the present weights; not stored
 }
 
 func (t *hedgeTuning) rate() float64 { return 1 / max(t.temperature, 1/steepestRate) }
@@ -50,18 +51,27 @@ func (h *hedge) scores() []float64 { return h.column(1) }
 
 // weigh writes the weights. The awake experts' Σ mass·exp(η·score) is sum·exp(η·top).
 func (h *hedge) weigh(dst []float64, awake []bool) (top, sum float64) {
-	copy(dst, h.scores())
-	fillSleepers(dst, awake, math.Inf(-1))
-	top = vec.Max(dst)
-	sum = vec.ExpBelow(dst, dst, top, h.eta)
-	if h.prior == nil {
-		vec.Scale(dst, dst, 1/sum)
+	top, sum = h.exponentiate(dst, awake)
+	vec.Scale(dst, dst, 1/sum)
+	return top, sum
+}
+
+// exponentiate is weigh without the division by sum.
+func (h *hedge) exponentiate(dst []float64, awake []bool) (top, sum float64) {
+	scores := h.scores()
+	if awake != nil {
+		copy(dst, scores)
+		fillSleepers(dst, awake, math.Inf(-1))
+		scores = dst
+	}
+	top = vec.Max(scores)
+	if sum = vec.ExpBelow(dst, scores, top, h.eta); h.prior == nil {
 		return top, sum
 	}
 	for i, mass := range h.prior {
 		dst[i] *= mass
 	}
-	return top, rescaleToOne(dst)
+	return top, vec.Sum(dst)
 }
 
 // refresh moves the best score to 0 and recomputes the weights.
@@ -72,7 +82,13 @@ func (h *hedge) refresh() {
 		scores[i] -= top
 	}
 	h.lead += top
-	h.weigh(h.work(), nil)
+	h.reweigh()
+}
+
+func (h *hedge) reweigh() {
+	if _, sum := h.weigh(h.work(), nil); h.tuning != nil {
+		h.tuning.sum = sum
+	}
 }
 
 // softLead is (1/η)·ln Σπ·exp(η·score), which is at most 0. The leader's score is 0, so its
@@ -111,7 +127,12 @@ func (h *hedge) Update(round *Round) {
 // updateInSteps is Update for all that the single kernel leaves out.
 func (h *hedge) updateInSteps(round *Round) {
 	weights, scores, awake := h.work(), h.scores(), round.Awake
-	topBefore, sumBefore := h.weigh(weights, awake)
+	var topBefore, sumBefore float64
+	if !everyone(awake) {
+		topBefore, sumBefore = h.weigh(weights, awake)
+	} else if h.tuning != nil {
+		sumBefore = h.tuning.sum
+	}
 	losses, mean, own := h.charge(round, weights)
 	if h.tuning != nil && !h.tuning.gate.admits(largestRegret(losses, awake, own)) {
 		h.refresh()
@@ -127,7 +148,7 @@ func (h *hedge) updateInSteps(round *Round) {
 	}
 	h.lead += own - least
 	if t := h.tuning; t != nil {
-		top, sum := h.weigh(weights, awake)
+		top, sum := h.exponentiate(weights, awake)
 		gap := max(0, (mean-least)+(top-topBefore)+float64(t.temperature*vec.Log(sum/sumBefore)))
 		t.gap += gap
 		t.temperature = float64(h.decay * (t.temperature + gap/h.logExperts()))
@@ -184,6 +205,6 @@ func (h *hedge) UnmarshalBinary(data []byte) (err error) {
 	if err == nil && vec.Max(h.scores()) != 0 {
 		err = codec.ErrDamaged
 	}
-	h.weigh(h.work(), nil)
+	h.reweigh()
 	return err
 }

@@ -37,7 +37,19 @@ func (p *panel) column(k int) []float64 { return p.cells[k*p.experts():][:p.size
 func (p *panel) work() []float64 { return p.cells[:p.size] }
 
 // logExperts is the ln d of the learning rates, kept above 0 for a lone expert.
-func (p *panel) logExperts() float64 { return vec.Log(float64(max(p.size, 2))) }
+func (p *panel) logExperts() float64 {
+	if p.experts() < len(smallLogs) {
+		return smallLogs[p.size]
+	}
+	return vec.Log(float64(p.size))
+}
+
+var smallLogs = func() (logs [64]float64) {
+	for d := range logs {
+		logs[d] = vec.Log(float64(max(d, 2)))
+	}
+	return logs
+}()
 
 func (p *panel) mass(expert int) float64 {
 	if p.prior == nil {
