@@ -37,8 +37,6 @@ spec:
       containers:
         - name: weighvane
           image: weighvane
-          env:
-            - {name: GOMEMLIMIT, value: 1750MiB}
           envFrom:
             - secretRef: {name: weighvane}
           ports:

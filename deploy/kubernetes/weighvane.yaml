@@ -12,8 +12,8 @@ http:
     decide: ${DECIDE_TOKEN}
     write: ${WRITE_TOKEN}
     control: ${CONTROL_TOKEN}
-# State kept in memory. The pod's limit also has to hold buffers and garbage.
-memory: 768MiB
+# For the whole process. Keep it a little under the pod's limit.
+memory: 1750MiB
 log:
   format: json
 models:

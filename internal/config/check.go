@@ -175,7 +175,7 @@ func (s *Settings) checkMetrics() error {
 
 func (s *Settings) checkProcess() error {
 	switch {
-	case s.Memory != 0 && s.Memory < leastMemory:
+	case s.Memory < leastMemory:
 		return s.wrong("memory", "must be at least 1MiB")
 	case s.Log.Format != "text" && s.Log.Format != "json":
 		return s.wrong("log.format", "%q is not text or json", s.Log.Format)

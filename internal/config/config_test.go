@@ -187,7 +187,7 @@ func TestTheEnvironmentNeverChangesTheStructure(t *testing.T) {
 		require.NoError(t, os.Setenv("SECRET", secret))
 		s := mustParse(t, "redis: {url: 'redis://host', password: ${SECRET}}")
 		require.Equal(t, secret, s.Redis.Password)
-		require.Zero(t, s.Memory)
+		require.Equal(t, config.Default().Memory, s.Memory)
 	})
 }
 

@@ -164,6 +164,7 @@ func Default() *Settings {
 			Topics: Topics{"weighvane.events", "weighvane.predictions", "weighvane.scores", "weighvane.rejected"},
 		},
 		HTTP:   HTTP{Listen: "127.0.0.1:8080"},
+		Memory: 2 << 30,
 		Log:    Log{Format: "text"},
 		Models: engine.Models{"default": {Kind: engine.Series}, "ensemble": {Kind: engine.Ensemble}},
 	}

@@ -35,6 +35,10 @@ type cache struct {
 	dirty   []entry
 	// resident is the sum of the entries' sizes.
 	resident int64
+	// unsavedBytes is about the part of resident that is dirty.
+	unsavedBytes int64
+	// blocks holds the values of the last checkpoint, and spare those that may be used again.
+	blocks, spare []codec.Writer
 	// taken and confirmed count the checkpoints handed out and those known to be stored.
 	taken, confirmed uint32
 	// wanted holds the names that the next load reads.
@@ -96,13 +100,14 @@ func (e *Engine) getNew(name []byte) entry {
 }
 
 // want puts a blank in memory for the next load to fill in, unless the entry is there already.
-func (e *Engine) want(name []byte) {
-	if _, ok := e.entries[string(name)]; ok {
-		return
+func (e *Engine) want(name []byte) entry {
+	if found, ok := e.entries[string(name)]; ok {
+		return found
 	}
 	blank := e.blank(string(name))
 	e.insert(blank)
 	e.wanted = append(e.wanted, blank.head().name)
+	return blank
 }
 
 func (e *Engine) load() {
@@ -124,7 +129,7 @@ func (e *Engine) load() {
 			e.entries[names[i]] = e.blank(names[i])
 			return
 		}
-		e.resize(loaded.head(), len(value))
+		e.resize(loaded, len(value))
 	}
 }
 
@@ -146,13 +151,29 @@ func (c *cache) insert(en entry) {
 	h := en.head()
 	h.cached, h.used = true, true
 	c.entries[h.name] = en
-	c.resize(h, 0)
+	c.resize(en, 0)
 }
 
 // resize estimates an entry's memory from the length of its stored form.
-func (c *cache) resize(h *header, stored int) {
-	const overhead = 400
-	size := uint32(overhead + stored + stored/2)
+// The factors are fitted to the heap, which a test in package pipeline checks.
+func (c *cache) resize(en entry, stored int) {
+	size := 400 + stored + stored/4
+	switch en := en.(type) {
+	case *keyState:
+		size = 250 + 8*stored/5 + len(en.name)
+		if len(en.learners) > 0 && en.learners[0].roster.rare {
+			size += 300 + 40*len(en.learners[0].roster.names)
+		}
+		if stored > 0 {
+			en.model.keyBytes = uint32(size)
+		}
+	case *round:
+		size += 100 * cap(en.held)
+	}
+	c.setSize(en.head(), uint32(size))
+}
+
+func (c *cache) setSize(h *header, size uint32) {
 	c.resident += int64(size) - int64(h.size)
 	h.size = size
 }
@@ -167,6 +188,7 @@ func (e *Engine) touch(en entry) {
 	if !h.dirty && e.options.Source != nil {
 		h.dirty = true
 		e.dirty = append(e.dirty, en)
+		e.unsavedBytes += int64(h.size)
 	}
 }
 

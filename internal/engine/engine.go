@@ -28,9 +28,10 @@ type Engine struct {
 	byName  map[string]*model
 	meta    *meta
 	cache
-	// The sink and origin of the event being applied.
+	// The sink and origin of the event being applied, and the key found for it, if any.
 	sink   Sink
 	origin *Origin
+	found  *keyState
 	scratch
 }
 
@@ -49,6 +50,8 @@ type scratch struct {
 	round, linear                 aggregator.Round
 	prediction                    Prediction
 	score                         Score
+	// Keeping warmed stops the compiler from dropping warm's reads.
+	warmed uint64
 }
 
 // Open returns an engine that continues from the source's last checkpoint. The error is a
@@ -79,7 +82,7 @@ func (e *Engine) Apply(event *Event, sink Sink) error {
 	if e.err != nil || e.meta.repeats(&event.Origin) {
 		return e.err
 	}
-	e.sink, e.origin = sink, &event.Origin
+	e.sink, e.origin, e.found = sink, &event.Origin, event.found
 	m, fault := e.dispatch(event)
 	if fault != nil {
 		e.reject(m, fault, event.Origin.Text, event.Origin.Key)

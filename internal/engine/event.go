@@ -105,4 +105,7 @@ type Event struct {
 
 	// Time is a tick's time in Unix milliseconds, or 0 to use the record's.
 	Time int64
+
+	// found is the key that Prefetch found for the event.
+	found *keyState
 }

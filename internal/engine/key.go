@@ -30,8 +30,11 @@ func (k *keyState) text() string { return k.name[len(k.model.name)+3:] }
 
 // key returns a key's state, up to date with the controls for all keys. Call use before changing it.
 func (e *Engine) key(m *model, key []byte) *keyState {
-	k := e.get(e.keyName(m, key)).(*keyState)
-	if !k.exists {
+	k := e.found
+	if k == nil || !k.cached || k.model != m || k.text() != string(key) {
+		k = e.get(e.keyName(m, key)).(*keyState)
+	}
+	if k.used = true; !k.exists {
 		// What a blank has caught up with must not depend on how long it has been in memory.
 		k.switches, k.controlled = nil, 0
 	}
@@ -52,6 +55,10 @@ func (e *Engine) use(k *keyState) {
 		k.lastID, k.rank = m.IDFloor, unranked
 		if m.WatchCount < watchedKeys {
 			k.startWatch()
+		}
+		// Until a checkpoint measures it, a new key counts as large as the last one measured.
+		if k.cached {
+			e.setSize(&k.header, max(k.size, m.keyBytes))
 		}
 	}
 	e.touch(k)

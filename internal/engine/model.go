@@ -35,6 +35,11 @@ type model struct {
 	window    Duration
 	maxRounds uint64
 	rosters   rosterTable
+	// The last new learner's advice had freshNames, which gave it freshRoster. The next's is likely to.
+	freshNames  []string
+	freshRoster *roster
+	// keyBytes is the memory of the key last measured.
+	keyBytes uint32
 }
 
 func compileModels(models Models) ([]*model, error) {

@@ -124,15 +124,17 @@ func (e *Engine) seat(p *panel, k *keyState, horizon int, a *advice, outcome *Da
 
 // rosterFor returns the roster that the advice needs, and leaves each forecast's place in e.places.
 func (e *Engine) rosterFor(k *keyState, l *learner, a *advice) (*roster, *Fault) {
-	r := emptyRoster
+	m, r, fresh := k.model, emptyRoster, l == nil && k.switches == nil
 	if l != nil {
 		r = l.roster
+	} else if fresh && slices.EqualFunc(m.freshNames, a.list, func(name string, said Named) bool { return name == string(said.Name) }) {
+		r = m.freshRoster
 	}
 	joiners := e.findPlaces(k, r, a)
 	if joiners == nil {
 		return r, nil
 	}
-	m := k.model
+	given := slices.Clone(joiners)
 	for _, name := range joiners {
 		if fault := checkName(a.field(), []byte(name)); fault != nil {
 			return nil, fault
@@ -156,7 +158,9 @@ func (e *Engine) rosterFor(k *keyState, l *learner, a *advice) (*roster, *Fault)
 	if fault := checkRosterSize(names, len(m.heads)); fault != nil {
 		return nil, fault.of(a.field())
 	}
-	r = m.rosters.intern(names)
+	if r = m.rosters.intern(names); fresh {
+		m.freshNames, m.freshRoster = given, r
+	}
 	e.findPlaces(k, r, a)
 	return r, nil
 }

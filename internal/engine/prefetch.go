@@ -18,7 +18,7 @@ func (e *Engine) Prefetch(events []Event) error {
 		if len(key) > MaxKeyBytes || len(event.ID) > MaxKeyBytes || len(event.Unit) > MaxKeyBytes {
 			continue
 		}
-		e.want(e.keyName(m, key))
+		event.found = e.want(e.keyName(m, key)).(*keyState)
 		if len(event.ID) > 0 {
 			e.want(e.childName(roundEntry, m, key, event.ID))
 		}

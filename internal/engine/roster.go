@@ -17,6 +17,8 @@ type roster struct {
 	// guesses holds where the nth name of the last event was found. Producers keep their order,
 	// so a comparison usually replaces a hash.
 	guesses []int
+	// rare marks one made when there were many already, which few learners are likely to share.
+	rare bool
 }
 
 // find returns the place of the nth name of an event, or -1.
@@ -45,8 +47,11 @@ var emptyRoster = &roster{}
 // rosterTable finds the shared roster for a list of names.
 type rosterTable map[string]*roster
 
-// maxSharedRosters bounds the table when each key has names of its own.
-const maxSharedRosters = 1024
+const (
+	// maxSharedRosters bounds the table when each key has names of its own.
+	maxSharedRosters = 1024
+	commonRosters    = 64
+)
 
 func (t *rosterTable) intern(names []string) *roster {
 	var stored codec.Writer
@@ -57,6 +62,7 @@ func (t *rosterTable) intern(names []string) *roster {
 		return shared
 	}
 	r := &roster{names: names, places: make(map[string]int, len(names)), stored: string(stored), guesses: make([]int, len(names))}
+	r.rare = len(*t) >= commonRosters
 	for place, name := range names {
 		r.places[name] = place
 	}

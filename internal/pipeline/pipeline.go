@@ -3,8 +3,6 @@
 package pipeline
 
 import (
-	"slices"
-
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/wire"
 	"github.com/weighvane/weighvane/stream"
@@ -32,14 +30,10 @@ type Output struct {
 	Answers bool
 }
 
-// chunkSize is how many events are decoded before their state is fetched in one read.
-const chunkSize = 512
-
 // Pipeline is one partition's engine with its decoder. It is not safe for concurrent use.
 type Pipeline struct {
 	Engine  *engine.Engine
-	decoder *wire.Decoder
-	events  []engine.Event
+	chunks  [chunksAtOnce]chunk
 	encoder encoder
 }
 
@@ -51,15 +45,17 @@ func Check(models engine.Models) error {
 
 // Open fails as engine.Open does.
 func Open(models engine.Models, options engine.Options) (*Pipeline, error) {
-	decoder, err := wire.NewDecoder(models)
-	if err != nil {
+	var p Pipeline
+	var err error
+	for i := range p.chunks {
+		if p.chunks[i].decoder, err = wire.NewDecoder(models); err != nil {
+			return nil, err
+		}
+	}
+	if p.Engine, err = engine.Open(models, options); err != nil {
 		return nil, err
 	}
-	e, err := engine.Open(models, options)
-	if err != nil {
-		return nil, err
-	}
-	return &Pipeline{Engine: e, decoder: decoder}, nil
+	return &p, nil
 }
 
 // Process applies the records in order, and calls emit with each output. A zero Time means that a
@@ -74,32 +70,33 @@ func (p *Pipeline) Process(records []stream.Record, emit func(*Output)) error {
 
 // Each decodes the records and loads the state that they need, but leaves applying them to visit.
 func (p *Pipeline) Each(records []stream.Record, visit func(*stream.Record, *engine.Event) error) error {
-	for chunk := range slices.Chunk(records, chunkSize) {
-		p.decoder.Release()
-		p.events = slices.Grow(p.events[:0], len(chunk))[:len(chunk)]
-		for i := range chunk {
-			p.decode(&chunk[i], &p.events[i])
-		}
-		if err := p.Engine.Prefetch(p.events); err != nil {
-			return err
-		}
-		for i := range chunk {
-			if err := visit(&chunk[i], &p.events[i]); err != nil {
-				return err
-			}
-		}
+	first, rest := &p.chunks[0], records[min(chunkSize, len(records)):]
+	if len(rest) == 0 {
+		return p.visitChunk(first.decode(records), visit)
 	}
-	return nil
+	// The other chunks are decoded on another core, while those before them are visited.
+	free, decoded := make(chan *chunk, len(p.chunks)), make(chan *chunk, len(p.chunks))
+	for i := 1; i < len(p.chunks); i++ {
+		free <- &p.chunks[i]
+	}
+	go decodeAll(rest, free, decoded)
+	var err error
+	for c := first.decode(records[:chunkSize]); c != nil; c = <-decoded {
+		if err == nil {
+			err = p.visitChunk(c, visit)
+		}
+		free <- c
+	}
+	return err
 }
 
-func (p *Pipeline) decode(record *stream.Record, event *engine.Event) {
-	p.decoder.Decode(record.Value, event)
-	origin := &event.Origin
-	origin.Offset, origin.Key = record.Offset, record.Key
-	if !record.Time.IsZero() {
-		origin.Time = max(record.Time.UnixMilli(), 0)
+func (p *Pipeline) visitChunk(c *chunk, visit func(*stream.Record, *engine.Event) error) error {
+	err := p.Engine.Prefetch(c.events)
+	for i := 0; i < len(c.events) && err == nil; i++ {
+		if i%engine.WarmSize == 0 {
+			p.Engine.Warm(c.events[i:])
+		}
+		err = visit(&c.records[i], &c.events[i])
 	}
-	if stamp := StampOf(record); stamp != nil {
-		origin.Writer, origin.Sequence = parseStamp(stamp)
-	}
+	return err
 }

@@ -121,7 +121,7 @@ func (s *shelf) save(e *engine.Engine) error {
 }
 
 func (s *shelf) saveIfFull(e *engine.Engine) error {
-	if e.Unsaved() < 4*batchEntries && e.Trim(memoryBytes) {
+	if unsaved, _ := e.Unsaved(); unsaved < 4*batchEntries && e.Trim(memoryBytes) {
 		return nil
 	}
 	return s.save(e)

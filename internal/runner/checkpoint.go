@@ -14,10 +14,12 @@ const (
 	// longestRest, nor more frequent than the pulse.
 	restPerEffort = 20
 	longestRest   = 2 * time.Second
-	// At either of these the next checkpoint is due at once, and no more records are applied
+	// At any of these the next checkpoint is due at once, and no more records are applied
 	// until it can start. That bounds the work done, and repeated, while the store is down.
 	maxUnsavedEntries = 20_000
 	maxUnsavedRecords = 1_000_000
+	// A checkpoint is a copy, so it may hold only one part in budgetPerCheckpoint of the state.
+	budgetPerCheckpoint = 4
 )
 
 // saver is the apply stage's knowledge of checkpoints. One at a time is on its way.
@@ -34,11 +36,15 @@ type saver struct {
 }
 
 func (s *session) full() bool {
-	return s.crowded || s.pipeline.Engine.Unsaved() >= maxUnsavedEntries || s.offset-s.taken >= maxUnsavedRecords
+	entries, bytes := s.pipeline.Engine.Unsaved()
+	return s.crowded || entries >= maxUnsavedEntries || bytes > s.budget()/budgetPerCheckpoint || s.offset-s.taken >= maxUnsavedRecords
 }
 
+// budget is the partition's part of the memory for state.
+func (s *session) budget() int64 { return s.MemoryBytes / int64(len(s.share.partitions)) }
+
 func (s *session) trim() {
-	s.crowded = !s.pipeline.Engine.Trim(s.MemoryBytes / int64(len(s.share.partitions)))
+	s.crowded = !s.pipeline.Engine.Trim(s.budget())
 }
 
 func (s *session) saveIfDue() error {
@@ -74,6 +80,7 @@ func (s *session) takeCheckpoint() (*state.Checkpoint, error) {
 
 func (s *session) confirm(took time.Duration) {
 	s.pipeline.Engine.Saved()
+	s.pipeline.Engine.Recycle()
 	s.busy, s.due = false, time.Now().Add(min(max(restPerEffort*(s.encoding+took), pulseEvery/2), longestRest))
 	s.trim()
 }

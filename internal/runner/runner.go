@@ -21,7 +21,7 @@ import (
 )
 
 // DefaultMemoryBytes is the state that an instance keeps in memory unless told otherwise.
-const DefaultMemoryBytes = 2 << 30
+const DefaultMemoryBytes = 1 << 30
 
 // Config says what to run. Every topic must exist.
 type Config struct {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"math/rand/v2"
@@ -38,7 +39,7 @@ func (v version) with(c *state.Checkpoint) version {
 		delete(v.index, member)
 	}
 	for _, entry := range c.Put {
-		v.entries[entry.Name] = entry.Value
+		v.entries[entry.Name] = bytes.Clone(entry.Value)
 	}
 	for _, member := range c.Index {
 		v.index[member] = true

@@ -108,7 +108,7 @@ func (s *Service) assemble(version string) (err error) {
 	}
 	s.Runner = runner.New(s.Client, runner.Config{
 		Store: s.Store, Group: group, Outputs: kafka.Topics.Outputs(), Partitioner: kafka.Partitioner,
-		Models: settings.Models, MemoryBytes: int64(settings.Memory), Logger: logger, Observer: observer,
+		Models: settings.Models, MemoryBytes: stateBytes(settings.Memory), Logger: logger, Observer: observer,
 	})
 	handler, err := httpapi.New(httpapi.Config{
 		Access: settings.HTTP.Access(), Intake: s.Intake, Inspector: s.Inspector,

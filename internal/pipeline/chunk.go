@@ -1,0 +1,48 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/wire"
+	"github.com/weighvane/weighvane/stream"
+)
+
+const (
+	// chunkSize is how many events are decoded before their state is fetched in one read.
+	chunkSize    = 512
+	chunksAtOnce = 4
+)
+
+// A chunk is some records with their events, which point into its decoder.
+type chunk struct {
+	decoder *wire.Decoder
+	records []stream.Record
+	events  []engine.Event
+}
+
+func decodeAll(records []stream.Record, free <-chan *chunk, decoded chan<- *chunk) {
+	defer close(decoded)
+	for part := range slices.Chunk(records, chunkSize) {
+		decoded <- (<-free).decode(part)
+	}
+}
+
+// decode replaces what the chunk holds, and returns it.
+func (c *chunk) decode(records []stream.Record) *chunk {
+	c.decoder.Release()
+	c.records, c.events = records, slices.Grow(c.events[:0], len(records))[:len(records)]
+	for i := range records {
+		record, event := &records[i], &c.events[i]
+		c.decoder.Decode(record.Value, event)
+		origin := &event.Origin
+		origin.Offset, origin.Key = record.Offset, record.Key
+		if !record.Time.IsZero() {
+			origin.Time = max(record.Time.UnixMilli(), 0)
+		}
+		if stamp := StampOf(record); stamp != nil {
+			origin.Writer, origin.Sequence = parseStamp(stamp)
+		}
+	}
+	return c
+}
