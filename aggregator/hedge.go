@@ -31,11 +31,19 @@ type hedgeTuning struct {
 func (t *hedgeTuning) rate() float64 { return 1 / max(t.temperature, 1/steepestRate) }
 
 func newHedge(experts int, s *settings) (Rule, error) {
-	h := &hedge{panel: newPanel(experts, 2, s), eta: s.eta}
-	if !s.has(optEta) {
-		h.tuning = new(hedgeTuning)
-		h.eta = h.tuning.rate()
+	var h *hedge
+	if s.has(optEta) {
+		h = &hedge{eta: s.eta}
+	} else {
+		// Side by side they cost one miss of the CPU's cache, not two.
+		both := new(struct {
+			hedge  hedge
+			tuning hedgeTuning
+		})
+		h = &both.hedge
+		h.tuning, h.eta = &both.tuning, both.tuning.rate()
 	}
+	h.panel = newPanel(experts, 2, s)
 	h.refresh()
 	return h, nil
 }
