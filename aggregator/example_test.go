@@ -10,13 +10,13 @@ import (
 
 // One model forecasts 1 too low and the other 3 too high, so the best mix is three to one.
 func Example() {
-	rule, err := aggregator.New(aggregator.MLPol, 2)
+	rule, err := aggregator.New(aggregator.Auto, 2)
 	if err != nil {
 		log.Fatal(err)
 	}
 	weights := make([]float64, 2)
 	var round aggregator.Round
-	for day := range 200 {
+	for day := range 300 {
 		outcome := float64(100 + day%7)
 		forecasts := []float64{outcome - 1, outcome + 3}
 

@@ -46,6 +46,9 @@ func variants(name aggregator.Name) []variant {
 		{name, "eta", gradient, only(aggregator.WithEta(0.3))},
 		{name, "alpha", gradient, only(aggregator.WithAlpha(0.05))},
 		{name, "lambda", gradient, only(aggregator.WithLambda(2))},
+		{name, "mu", gradient, only(aggregator.WithMu(0.5))},
+		{name, "euclidean", gradient, only(aggregator.WithRegularizer("euclidean"))},
+		{name, "pnorm", gradient, only(aggregator.WithRegularizer("pnorm"), aggregator.WithP(1.5))},
 	}
 	refused := func(v variant) bool {
 		_, err := aggregator.New(name, 2, v.options(2)...)
@@ -54,18 +57,26 @@ func variants(name aggregator.Name) []variant {
 	return append(all[:1:1], slices.DeleteFunc(all[1:], refused)...)
 }
 
+// fullFTRL knows its loss. Without that, ftrl keeps no history and never runs its solver.
+// Its bound is on the losses themselves, not on their gradients.
+var fullFTRL = variant{aggregator.FTRL, "full", false, func(int) []aggregator.Option {
+	return []aggregator.Option{aggregator.WithLoss(squareLoss{})}
+}}
+
 func eachVariant(t *testing.T, test func(t *testing.T, v variant, random *rand.Rand)) {
 	for _, name := range aggregator.Names() {
 		for _, v := range variants(name) {
 			t.Run(string(name)+"/"+v.label, func(t *testing.T) { test(t, v, rand.New(rand.NewPCG(7, 11))) })
 		}
 	}
+	t.Run("ftrl/full", func(t *testing.T) { test(t, fullFTRL, rand.New(rand.NewPCG(7, 11))) })
 }
 
 func eachRule(t *testing.T, test func(t *testing.T, v variant, random *rand.Rand)) {
 	for _, name := range aggregator.Names() {
 		t.Run(string(name), func(t *testing.T) { test(t, variants(name)[0], rand.New(rand.NewPCG(7, 11))) })
 	}
+	t.Run("ftrl_full", func(t *testing.T) { test(t, fullFTRL, rand.New(rand.NewPCG(7, 11))) })
 }
 
 // checkWeights fails unless the last round's weights were finite and, but for ridge, a distribution
@@ -120,7 +131,7 @@ func TestEveryRuleKeepsItsBound(t *testing.T) {
 				}
 			})
 		}
-		if v.label == "plain" && v.name != aggregator.OGDStrong {
+		if v.label == "plain" || v.label == fullFTRL.label {
 			require.True(t, bounded, "the rule never gave a bound")
 		}
 	})
@@ -230,7 +241,7 @@ func TestEveryRuleLeavesTheRoundAloneAndAllocatesNothing(t *testing.T) {
 			p.rule.Update(&p.round)
 		})
 		require.Equal(t, want, slices.Concat(p.round.Losses, p.round.Gradient, forecasts))
-		if v.name != aggregator.FTRL { // its history grows
+		if v.label != fullFTRL.label { // its history grows
 			require.Zero(t, allocations)
 		}
 	})
@@ -315,7 +326,7 @@ func TestEveryRuleStaysFiniteAtExtremeMagnitudes(t *testing.T) {
 func TestEveryRuleLastsAMillionRounds(t *testing.T) {
 	eachRule(t, func(t *testing.T, v variant, random *rand.Rand) {
 		rounds := 1_000_000
-		if v.name == aggregator.FTRL || testing.Short() { // each round of ftrl goes over its history
+		if v.label == fullFTRL.label || testing.Short() { // each round goes over the history
 			rounds = 2000
 		}
 		p, forecasts := v.player(t, 2), make([]float64, 2)

@@ -66,3 +66,39 @@ func ExampleStandard() {
 	// predicted 22, saw 22
 	// predicted 21, saw 21
 }
+
+// Stock enough to meet demand on nine days in ten.
+func ExampleQuantile() {
+	stock, err := experts.Quantile(experts.Mean(), 0.9)
+	if err != nil {
+		log.Fatal(err)
+	}
+	met := 0
+	for day := range 2000 {
+		demand := float64(day * 37 % 101)
+		if held, awake := stock.Forecast(); awake && held >= demand {
+			met++
+		}
+		stock.Observe(demand)
+	}
+	fmt.Printf("%.1f\n", float64(met)/2000)
+	// Output: 0.9
+}
+
+// A forecaster restores into one made with the same arguments.
+func ExampleForecaster() {
+	mean := experts.Mean()
+	mean.Observe(10)
+	saved, err := mean.AppendBinary(nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	restored := experts.Mean()
+	if err := restored.UnmarshalBinary(saved); err != nil {
+		log.Fatal(err)
+	}
+	restored.Observe(20)
+	fmt.Println(restored.Forecast())
+	// Output: 15 true
+}

@@ -180,6 +180,19 @@ func TestStandardPanelRecoversFromAJumpOfAnySize(t *testing.T) {
 	}
 }
 
+// A great shift cannot be told from a glitch until the next round, so its error is paid twice.
+func TestStandardPanelPaysForAGreatShiftAtMostTwice(t *testing.T) {
+	all := level.samples(10, 100)
+	for _, series := range all {
+		for i := 60; i < len(series); i++ {
+			series[i] += 1000
+		}
+	}
+	mean, worst := againstLast(all)
+	t.Logf("%.2f, worst %.2f", mean, worst)
+	assert.Less(t, worst, 1.01*math.Sqrt2)
+}
+
 func TestStandardPanelLearnsJumpsThatArePartOfTheSeason(t *testing.T) {
 	series := level.sample(24*30, 1)
 	for i := range series {

@@ -10,6 +10,10 @@
 // error from them while it is alive will not go away by itself. The other calls retry for a few
 // seconds and then report what went wrong.
 //
+// Package [github.com/weighvane/weighvane/state] keeps the offsets, in step with what was learned:
+// for each partition that you are assigned, take a lease there, fetch from its offset, and commit
+// [Batch.Next] with your state.
+//
 // Connections, logins and group membership are kafka-go's. Record batches are encoded and decoded
 // here, without an allocation for each record.
 package stream

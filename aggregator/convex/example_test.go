@@ -58,3 +58,20 @@ func ExampleProject() {
 	fmt.Printf("%.1f\n", point)
 	// Output: [0.7 0.3 0.0]
 }
+
+// Half a squared distance is 1-strongly convex, and descent on it keeps the running mean.
+func ExampleNewStrongDescent() {
+	learner, err := convex.NewStrongDescent(1, convex.Free())
+	if err != nil {
+		log.Fatal(err)
+	}
+	point := make([]float64, 1)
+	for _, target := range []float64{2, 4, 9} {
+		if err := learner.Update([]float64{point[0] - target}, 1); err != nil {
+			log.Fatal(err)
+		}
+		learner.Point(point)
+	}
+	fmt.Printf("%.1f\n", point)
+	// Output: [5.0]
+}

@@ -53,8 +53,15 @@ func describeObject(name string, object types.Object) []string {
 			}
 		}
 	case *types.Interface:
-		// A new method would break users' own implementations, so the count is promised too.
-		lines = append(lines, fmt.Sprint(name, " interface of ", shape.NumMethods()))
+		// A new method would break users' own implementations, so the count is promised too,
+		// unless an unexported method rules those out.
+		kind := fmt.Sprint(" interface of ", shape.NumMethods())
+		for method := range shape.Methods() {
+			if !method.Exported() {
+				kind = " sealed interface"
+			}
+		}
+		lines = append(lines, name+kind)
 		methods = types.NewMethodSet(object.Type())
 	default:
 		lines = append(lines, name+" "+describeType(shape))
