@@ -204,8 +204,8 @@ func awakeWeights(dst, all []float64, awake []bool) float64 {
 	return sum
 }
 
-// rescaleToOne divides x by its sum, and returns that sum.
-func rescaleToOne(x []float64) float64 { return awakeWeights(x, x, nil) }
+// rescaleToOne divides x by its sum.
+func rescaleToOne(x []float64) { awakeWeights(x, x, nil) }
 
 func noneNegative(x ...float64) bool {
 	return !slices.ContainsFunc(x, func(v float64) bool { return v < 0 })

@@ -46,7 +46,7 @@ func (j *jumps) observe(outcome float64) {
 // follow moves the origin if the outcome is a jump, or moves it back if the last one did not last.
 func (j *jumps) follow(outcome float64) {
 	expected, awake := j.inner.forecast()
-	usual := jumpRatio * math.Sqrt(j.variance)
+	usual := float64(jumpRatio * math.Sqrt(j.variance))
 	if !awake { // a model that has not seen a whole period may just not know this part of it
 		expected, usual = j.last, 2*usual
 	}

@@ -96,7 +96,7 @@ func NewStrongDescent(dimension int, domain Domain, options ...Option) (*StrongD
 }
 
 // sealed lets package aggregator make a Learner of it, by fixing mu.
-func (*StrongDescent) sealed() {}
+func (*StrongDescent) sealed() {} //nolint:unused // Used from that package.
 
 // Point writes the point for the next round to dst.
 func (s *StrongDescent) Point(dst []float64) { s.core.Point(dst) }
