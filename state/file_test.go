@@ -48,7 +48,7 @@ func TestAFileOfAnotherKindIsRefusedAndLeftAlone(t *testing.T) {
 	path, text := filepath.Join(t.TempDir(), "notes.txt"), []byte(strings.Repeat("not a store\n", 1000))
 	require.NoError(t, os.WriteFile(path, text, 0o600))
 	_, err := state.OpenFile(path)
-	require.ErrorContains(t, err, "invalid database")
+	require.ErrorIs(t, err, state.ErrUnreadable)
 	after, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, text, after)
