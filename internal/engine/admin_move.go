@@ -93,8 +93,12 @@ func (v *move) open(from []Shelf) error {
 // shareMeta keeps the sum of each total, and gives every partition the highest of each counter.
 func (v *move) shareMeta() {
 	clock, running := v.clock()
+	leapt := slices.ContainsFunc(v.from, func(e *Engine) bool { return e.meta.Ahead != 0 || e.meta.LeaptAt != 0 })
 	for i, e := range v.to {
 		e.meta.Clock, e.meta.Running = clock, running
+		if leapt {
+			e.meta.LeaptAt = 1 // long ago, so the next tick measures how far ahead this clock is
+		}
 		if i < len(v.from) {
 			e.meta.Writers = v.from[i].meta.Writers
 		}

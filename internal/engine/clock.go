@@ -6,14 +6,18 @@ import "time"
 // wrong clock, so the clock waits for a tick instead.
 const maxLeap = int64(time.Hour / time.Millisecond)
 
+// leapRest is how long the clock stands after a tick from the future, in case more such ticks are
+// to drive it. Then it runs on from there, since waiting for real time would stall every window.
+const leapRest = int64(time.Minute / time.Millisecond)
+
 // follow moves the clock to a record's timestamp.
 func (e *Engine) follow(stamp int64) {
-	switch {
-	case !e.meta.Running || stamp <= e.meta.Clock:
-	case stamp-e.meta.Clock > maxLeap:
+	switch now := stamp + e.meta.Ahead; {
+	case !e.meta.Running || now <= e.meta.Clock:
+	case now-e.meta.Clock > maxLeap:
 		e.meta.Running = false
 	default:
-		e.meta.Clock = stamp
+		e.meta.Clock = now
 		e.closeDue()
 	}
 }
@@ -29,7 +33,7 @@ func (e *Engine) tick(event *Event) *Fault {
 	if now <= 0 {
 		return Faultf(InvalidField, `time: a tick needs a time after 1970, such as "2026-01-05T10:00:00Z"`)
 	}
-	e.meta.Clock, e.meta.Running = max(e.meta.Clock, now), true
+	e.meta.advance(now, event.Origin.Time)
 	for _, m := range e.models {
 		for id := range queueCount {
 			e.dateTimers(m, id)
@@ -39,10 +43,25 @@ func (e *Engine) tick(event *Event) *Fault {
 	return nil
 }
 
+// advance moves the clock to a tick's time. The tick's record has the stamp, or 0 in a plain file.
+func (s *meta) advance(now, stamp int64) {
+	switch {
+	case stamp <= 0:
+	case now > stamp+s.Ahead+leapRest:
+		s.LeaptAt = stamp
+	case s.LeaptAt != 0 && stamp >= s.LeaptAt+leapRest:
+		s.Ahead, s.LeaptAt = max(s.Clock-stamp, 0), 0
+	}
+	if now <= stamp {
+		now += s.Ahead
+	}
+	s.Clock, s.Running = max(s.Clock, now), true
+}
+
 // now is the time to show for the event being applied. It decides nothing.
 func (e *Engine) now() int64 {
-	if e.meta.Running {
-		return e.meta.Clock
+	if e.meta.Running && e.meta.LeaptAt == 0 {
+		return e.meta.Clock - e.meta.Ahead
 	}
 	return e.origin.Time
 }
@@ -96,7 +115,7 @@ func (e *Engine) endFirst(m *model, id queueID) {
 	}
 }
 
-// NextTick returns the log time, in Unix milliseconds, from which a tick would close something.
+// NextTick returns the real time, in Unix milliseconds, from which a tick would close something.
 // It is 0 when timers wait for a tick to date them. With no timers, needed is false.
 func (e *Engine) NextTick() (due int64, needed bool) {
 	for _, m := range e.models {
@@ -109,5 +128,8 @@ func (e *Engine) NextTick() (due int64, needed bool) {
 			}
 		}
 	}
-	return due, needed
+	if due -= e.meta.Ahead; e.meta.LeaptAt != 0 {
+		due = min(due, e.meta.LeaptAt+leapRest)
+	}
+	return max(due, 0), needed
 }

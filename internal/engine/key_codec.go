@@ -62,6 +62,10 @@ func (l *learner) encode(w *codec.Writer) {
 	}
 	w.Float(l.overall.Learner)
 	w.Float(l.overall.Even)
+	if w.Bool(l.excess != Comparison{}); l.excess != (Comparison{}) {
+		w.Float(l.excess.Learner)
+		w.Float(l.excess.Even)
+	}
 	if w.Bool(l.recent != nil); l.recent != nil {
 		l.recent.encode(w)
 	}
@@ -93,6 +97,9 @@ func (l *learner) decode(r *codec.Reader, m *model) {
 	l.awaited, l.version = r.Uint(), r.Uint()
 	l.rounds, l.open, l.expired, l.skipped = r.Uint(), r.Uint(), r.Uint(), r.Uint()
 	l.overall = Comparison{r.Float(), r.Float()}
+	if r.Bool() {
+		l.excess = Comparison{r.Float(), r.Float()}
+	}
 	if r.Bool() {
 		l.recent = &recentRounds{}
 		l.recent.decode(r)

@@ -29,7 +29,8 @@ type learner struct {
 	// version changes whenever the weights may have.
 	version                        uint64
 	rounds, open, expired, skipped uint64
-	overall                        Comparison
+	// overall gives the gain. With excess, which it leaves out of outsized rounds, it gives mean losses.
+	overall, excess Comparison
 	recent                         *recentRounds
 }
 

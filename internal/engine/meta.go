@@ -13,6 +13,10 @@ type meta struct {
 	// Clock is the log's time in Unix milliseconds. It follows records only while Running.
 	Clock   int64 `json:"clock"`
 	Running bool  `json:"running"`
+	// Ahead is how far ticks from the future have put Clock before real time. LeaptAt is the
+	// timestamp of the last such tick, until Ahead has been measured after it.
+	Ahead   int64 `json:"ahead,omitempty"`
+	LeaptAt int64 `json:"leapt_at,omitempty"`
 	// Writers holds the latest record of each of our own recent writers, newest writer first.
 	Writers []writerMark `json:"writers,omitempty"`
 	// Strays counts rejected records that belong to no model.

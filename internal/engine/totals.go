@@ -52,14 +52,34 @@ func (c *Comparison) Add(other Comparison) {
 	c.Even += other.Even
 }
 
+// counted returns how much of a round's losses goes into c, which sums those of earlier rounds.
+// One glitch would otherwise swamp the sums for good. Both losses shrink by the same factor, and
+// a lasting change of scale gets through, since each round may double the sums.
+func (c Comparison) counted(round Comparison, earlier uint64) Comparison {
+	const leastRounds, mostWorth = 3, 1000
+	size, past := max(round.Learner, round.Even), max(c.Learner, c.Even)
+	if size <= past || past == 0 || earlier < leastRounds {
+		return round
+	}
+	share := min(past*max(mostWorth/float64(earlier), 1)/size, 1)
+	return Comparison{float64(round.Learner * share), float64(round.Even * share)}
+}
+
 const recentDecay = 0.999
 
 // countLearned records a learned round in the learner, its key and its model.
 func (e *Engine) countLearned(k *keyState, l *learner, round Comparison) {
 	m := k.model
+	own := round
+	// Rewards and logarithms of wealth stay small, and their sums say nothing of their scale.
+	if m.settings.Kind != Bandit && m.lossName != "log_wealth" {
+		own = l.overall.counted(round, l.rounds)
+		l.excess.Add(Comparison{round.Learner - own.Learner, round.Even - own.Even})
+		round = m.Overall.counted(own, m.Learned)
+	}
 	l.rounds++
 	l.version++
-	l.overall.Add(round)
+	l.overall.Add(own)
 	m.Learned++
 	m.LearnedAt = e.now()
 	m.Overall.Add(round)

@@ -129,6 +129,7 @@ func (k *keyState) summarize() KeySummary {
 	s := KeySummary{Key: k.text(), Gain: total.Gain(k.model.settings.Kind), Horizons: []int{}, Switches: k.viewSwitches()}
 	for i := range k.learners {
 		l := &k.learners[i]
+		total.Add(l.excess)
 		s.Rounds, s.Open, s.Horizons = s.Rounds+l.rounds, s.Open+l.open, append(s.Horizons, l.horizon)
 		if weights := l.meanWeights(); i == 0 && len(weights) > 0 {
 			s.Leader = l.roster.names[slices.Index(weights, slices.Max(weights))]

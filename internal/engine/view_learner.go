@@ -85,7 +85,7 @@ func (e *Engine) Learner(modelName, key string, horizon int) (*LearnerView, erro
 		Model: m.name, Key: key, Horizon: l.horizon, Horizons: k.summarize().Horizons,
 		Kind: m.settings.Kind, Rule: string(m.settings.ruleName()), Loss: m.lossName, Switches: k.viewSwitches(),
 		Rounds: l.rounds, Pending: l.open, Expired: l.expired, Skipped: l.skipped,
-		MeanLoss: m.mean(l.overall.Learner, l.rounds), EvenMeanLoss: m.mean(l.overall.Even, l.rounds),
+		MeanLoss: m.mean(l.overall.Learner+l.excess.Learner, l.rounds), EvenMeanLoss: m.mean(l.overall.Even+l.excess.Even, l.rounds),
 		Gain: l.overall.Gain(m.settings.Kind), Weights: l.namedWeights(), Certificate: l.certificate(m), Watched: k.watched(),
 	}
 	if k.history != nil && k.history.pending {
@@ -157,7 +157,7 @@ func (e *Engine) History(modelName, key string, horizon int) (History, error) {
 	history.Points = append(history.Points, e.trace(k, l).points...)
 	// The trace's spacing grows, so its last point may be many rounds old.
 	if n := len(history.Points); n > 0 && history.Points[n-1].Round < l.rounds {
-		history.Points = append(history.Points, l.point(k.model, e.meta.Clock))
+		history.Points = append(history.Points, l.point(k.model, e.meta.Clock-e.meta.Ahead))
 	}
 	pairs := l.recent.pairs
 	if len(pairs) == 2*recentLength {
