@@ -62,6 +62,9 @@ func (d *decoder) decode(node ast.Node, target reflect.Value, p path) error {
 		target.Set(reflect.New(target.Type().Elem()))
 		target = target.Elem()
 	}
+	if handled, err := d.decodeShorthand(node, target, p); handled {
+		return err
+	}
 	kind := target.Kind()
 	tls, isTLS := target.Addr().Interface().(*TLS)
 	switch n := node.(type) {

@@ -138,6 +138,8 @@ func (m *model) checkOutcome(d *Datum) *Fault {
 		if m.classOf(d, len(m.settings.Classes)) < 0 {
 			fault = Faultf(InvalidField, "must be one of classes %q, or its position from 0", m.settings.Classes)
 		}
+	case d.Shape != Number && m.probabilistic():
+		fault = Faultf(InvalidField, "must be the position, from 0, of the class that came true; set classes to give its name instead")
 	case d.Shape != Number:
 		fault = Faultf(InvalidField, "must be a number")
 	case m.probabilistic() && m.classOf(d, maxWidth) >= 0:

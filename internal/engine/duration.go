@@ -12,9 +12,12 @@ const day = 24 * time.Hour
 // Duration is a length of time written like "90s", "48h", "7d" or "1d12h".
 type Duration time.Duration
 
-// UnmarshalText reads a duration that is not negative.
+// UnmarshalText reads a duration that is not negative. Off is 0.
 func (d *Duration) UnmarshalText(text []byte) error {
 	spelled := string(text)
+	if strings.EqualFold(spelled, "off") || strings.EqualFold(spelled, "false") {
+		spelled = "0"
+	}
 	var days time.Duration
 	var err error
 	if count, rest, found := strings.Cut(spelled, "d"); found && !strings.ContainsAny(count, "hms") {

@@ -103,6 +103,9 @@ func (e *Engine) dispatch(event *Event) (*model, *Fault) {
 	if event.Fault != nil {
 		return m, event.Fault
 	}
+	if m == nil && string(event.Model) == "default" {
+		return nil, Faultf(UnknownModel, "model: must be one of %s, since none is named default", e.modelNames())
+	}
 	if m == nil {
 		return nil, Faultf(UnknownModel, "model: %q is not one of %s", clip(event.Model), e.modelNames())
 	}

@@ -31,7 +31,7 @@ type learner struct {
 	rounds, open, expired, skipped uint64
 	// overall gives the gain. With excess, which it leaves out of outsized rounds, it gives mean losses.
 	overall, excess Comparison
-	recent                         *recentRounds
+	recent          *recentRounds
 }
 
 const (

@@ -57,7 +57,27 @@ func (l *Learning) ruleName() aggregator.Name {
 
 func (l *Learning) usesGradient() bool { return valueOr(l.Gradient, l.ruleName().UsesGradient()) }
 
+// plain restates settings that are another way to say what the aggregator offers.
+func (l Learning) plain() Learning {
+	if l.Regularizer == "qnorm" && l.Q == nil {
+		l.Regularizer = "euclidean" // Q is the identity
+	}
+	name := l.ruleName()
+	if (name == aggregator.OGD || name == aggregator.OGDStrong) && l.Regularizer == "euclidean" {
+		l.Regularizer = ""
+	}
+	switch {
+	case name != aggregator.OGD || l.Regularizer != "":
+	case l.Domain == "simplex":
+		l.Domain = ""
+	case l.Domain != "" && l.Alpha == nil:
+		l.Rule, l.Regularizer = string(aggregator.MirrorDescent), "euclidean"
+	}
+	return l
+}
+
 func (m *model) compileRule(l Learning) (*ruleSpec, *SettingError) {
+	l = l.plain()
 	name := l.ruleName()
 	if !slices.Contains(aggregator.Names(), name) {
 		return nil, settingf("rule", "%q is not one of %v", name, aggregator.Names())

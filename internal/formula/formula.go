@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
@@ -63,6 +65,9 @@ func Compile(source string) (*Formula, error) {
 		options = append(options, expr.EnableBuiltin(name))
 	}
 	program, err := expr.Compile(source, options...)
+	if fault, ok := errors.AsType[*file.Error](err); ok && strings.HasPrefix(fault.Message, "unknown name") {
+		return nil, fmt.Errorf("%s: a formula sees features.NAME, history (oldest first, so history[-1] is last), last and horizon", fault.Message)
+	}
 	if err != nil {
 		return nil, err
 	}
