@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/weighvane/weighvane/internal/clock"
 )
 
 const (
@@ -120,7 +122,7 @@ func (m *member) serve(ctx context.Context, generation *kafka.Generation, work f
 	case err == nil && idle: // Rejoining would only disturb the members that have partitions.
 		<-workCtx.Done()
 	case err == nil:
-		sleep(workCtx, rejoinPause)
+		clock.Sleep(workCtx, rejoinPause)
 	}
 	cancel()
 	watcher.Wait()

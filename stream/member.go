@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/weighvane/weighvane/internal/clock"
 )
 
 // leaveTimeout bounds the goodbye to a broker that is silent or is holding a join open.
@@ -66,7 +68,7 @@ func (m *member) leave() {
 // awaitTopicChange returns when the topic's number of partitions changes or ctx ends, and fails
 // when the topic is deleted. kafka-go's own watcher can miss a change and can create the topic.
 func (m *member) awaitTopicChange(ctx context.Context) error {
-	for sleep(ctx, m.group.SessionTimeout/2) {
+	for clock.Sleep(ctx, m.group.SessionTimeout/2) {
 		count, err := m.client.Partitions(ctx, m.group.Topic)
 		if errors.Is(err, ErrUnknownTopic) {
 			return err

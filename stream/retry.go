@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"time"
+
+	"github.com/weighvane/weighvane/internal/clock"
 )
 
 const (
@@ -44,20 +46,10 @@ func (c *Client) retry(ctx context.Context, patience time.Duration, attempt func
 			c.logger.Warn("Kafka is unavailable; retrying", "for", waited.Round(time.Second), "error", cause)
 			warnAt = waited + warnEvery
 		}
-		sleep(ctx, pause/2+rand.N(pause/2))
+		clock.Sleep(ctx, pause/2+rand.N(pause/2))
 	}
 	if cause != nil {
 		return fmt.Errorf("%w, after: %w", ctx.Err(), cause)
 	}
 	return ctx.Err()
-}
-
-// sleep reports whether the whole duration passed before ctx ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }

@@ -109,19 +109,9 @@ func (in *Inspector) readPartition(ctx context.Context, partition int) reading {
 }
 
 func (m *Model) add(share engine.ModelSummary) {
-	m.Events += share.Events
-	m.Keys += share.Keys
-	m.Learned += share.Learned
-	m.Skipped += share.Skipped
-	m.Expired += share.Expired
-	m.Clamps += share.Clamps
-	m.FormulaFailures += share.FormulaFailures
+	m.Add(share.Totals)
 	m.Open += share.Open
 	m.Assignments += share.Assignments
-	m.LearnedAt = max(m.LearnedAt, share.LearnedAt)
-	m.Overall.Add(share.Overall)
-	m.Recent.Add(share.Recent)
-	addCounts(m.Rejections, share.Rejections)
 
 	m.Frozen, m.Pinned = m.Frozen || share.Frozen, cmp.Or(m.Pinned, share.Pinned)
 	m.Retired = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Retired, share.Retired))))

@@ -162,7 +162,7 @@ func (in *Intake) deliver(where place, t *tail, records []stream.Record, err err
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for i := range records {
-		stamp := pipeline.StampOf(&records[i])
+		stamp := pipeline.AnsweredBy(&records[i])
 		if waiter, ok := in.waiters[string(stamp)]; ok {
 			delete(in.waiters, string(stamp))
 			waiter <- Answer{bytes.Clone(records[i].Value), bytes.HasPrefix(records[i].Value, []byte(`{"type":"rejected"`))}

@@ -79,8 +79,9 @@ func (l *fakeLog) Publish(ctx context.Context, topic string, partition int, reco
 		l.batches++
 		events, answers := place{topic, partition}, place{"predictions", partition}
 		l.records[events] = slices.Concat(l.records[events], records, records)
-		if l.echo {
-			l.records[answers] = append(l.records[answers], records...)
+		for i := 0; l.echo && i < len(records); i++ {
+			headers := []stream.Header{{Key: pipeline.AnswerHeader, Value: pipeline.StampOf(&records[i])}}
+			l.records[answers] = append(l.records[answers], stream.Record{Value: records[i].Value, Headers: headers})
 		}
 		return true
 	}); err != nil {

@@ -10,9 +10,11 @@ import (
 // StampHeader numbers the records of our own writers. A write whose reply was lost is sent again,
 // and the engine skips a stamp that is not above its writer's last on that partition. So one
 // writer must send its records to a partition in order, one batch at a time.
-//
-// The output that answers a stamped record carries the same header.
 const StampHeader = "weighvane-write"
+
+// AnswerHeader holds, on an output, the stamp of the record that it answers. Its name must differ:
+// stream processors pass headers on, and an event made from an output would be skipped as a retry.
+const AnswerHeader = "weighvane-answers"
 
 // Stamp returns the header for a writer's nth record. The writer is random and not 0.
 func Stamp(writer, sequence uint64) stream.Header {
@@ -21,9 +23,14 @@ func Stamp(writer, sequence uint64) stream.Header {
 }
 
 // StampOf returns the value of a record's stamp, or nil.
-func StampOf(record *stream.Record) []byte {
+func StampOf(record *stream.Record) []byte { return headerValue(record, StampHeader) }
+
+// AnsweredBy returns the stamp of the record that an output answers, or nil.
+func AnsweredBy(output *stream.Record) []byte { return headerValue(output, AnswerHeader) }
+
+func headerValue(record *stream.Record, name string) []byte {
 	for _, header := range record.Headers {
-		if header.Key == StampHeader {
+		if header.Key == name {
 			return header.Value
 		}
 	}

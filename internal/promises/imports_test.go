@@ -23,7 +23,7 @@ const module = "github.com/weighvane/weighvane/"
 // Data flows one way: a package imports only from the layers before its own. Folders count as
 // their parent. The packages that face users are not listed: they come after all of these.
 var layers = [][]string{
-	{"internal/vec", "internal/codec", "internal/fence", "internal/table", "internal/broker"},
+	{"internal/vec", "internal/codec", "internal/clock", "internal/fence", "internal/table", "internal/broker"},
 	{"aggregator", "experts", "internal/bandit", "internal/formula", "stream", "state"},
 	{"internal/engine"},
 	{"internal/wire", "internal/stored"},

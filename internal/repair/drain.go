@@ -1,19 +1,10 @@
 package repair
 
 import (
-	"bytes"
-	"strconv"
-
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/pipeline"
 	"github.com/weighvane/weighvane/internal/stored"
 	"github.com/weighvane/weighvane/stream"
-)
-
-// The headers that name the record which caused an output.
-const (
-	sourcePartitionHeader = "source-partition"
-	sourceOffsetHeader    = "source-offset"
 )
 
 // drain applies and answers, before keys move, the backlog that producers wrote under the old
@@ -27,7 +18,7 @@ func (d *Deployment) drain(s *shelf, old *stored.Mark, count int, from, end int6
 			return 0, err
 		}
 	}
-	p, err := pipeline.Open(models, options(s, s.partition, old.Partitions, old.Partitioner))
+	p, err := pipeline.Open(models, old.Options(s, s.partition))
 	if err != nil {
 		return 0, err
 	}
@@ -39,14 +30,16 @@ func (d *Deployment) drain(s *shelf, old *stored.Mark, count int, from, end int6
 	if err != nil || until == from {
 		return from, err
 	}
-	var partitions [pipeline.TopicCount]int
-	for topic, name := range d.Outputs {
-		if partitions[topic], err = d.Kafka.Partitions(s.ctx, name); err != nil {
-			return 0, err
-		}
+	routes, err := d.Routes(s.ctx, d.Kafka)
+	if err != nil {
+		return 0, err
 	}
+	outbox := d.NewOutbox(s.partition, routes)
 	err = d.Read(s.ctx, d.Group.Topic, s.partition, from, until, func(records []stream.Record) error {
-		if err := d.answer(s, p, records, partitions); err != nil {
+		if err := p.Process(records, outbox.Add); err != nil {
+			return err
+		}
+		if err := outbox.Publish(s.ctx, d.Kafka); err != nil {
 			return err
 		}
 		return s.saveIfFull(p.Engine)
@@ -85,29 +78,4 @@ func (d *Deployment) changeover(s *shelf, p *pipeline.Pipeline, old *stored.Mark
 		})
 	})
 	return offset, onlyOld - bestLead, err
-}
-
-// answer applies records and publishes their outputs.
-func (d *Deployment) answer(s *shelf, p *pipeline.Pipeline, records []stream.Record, partitions [pipeline.TopicCount]int) error {
-	type destination struct {
-		topic     pipeline.Topic
-		partition int
-	}
-	outputs := map[destination][]stream.Record{}
-	err := p.Process(records, func(output *pipeline.Output) {
-		to := destination{output.Topic, s.partition % partitions[output.Topic]}
-		if output.Key != nil {
-			to.partition = d.Partitioner.Partition(output.Key, partitions[output.Topic])
-		}
-		outputs[to] = append(outputs[to], stream.Record{Key: bytes.Clone(output.Key), Value: bytes.Clone(output.Value), Headers: []stream.Header{
-			{Key: sourcePartitionHeader, Value: strconv.AppendInt(nil, int64(s.partition), 10)},
-			{Key: sourceOffsetHeader, Value: strconv.AppendInt(nil, output.Cause.Offset, 10)},
-		}})
-	})
-	for to, records := range outputs {
-		if err == nil {
-			err = d.Kafka.Publish(s.ctx, d.Outputs[to.topic], to.partition, records)
-		}
-	}
-	return err
 }

@@ -129,7 +129,7 @@ func (d *Deployment) Import(ctx context.Context, a *Archive, replace bool, from 
 	if err != nil {
 		return nil, err
 	}
-	moving := d.misplaced(&a.layout, len(positions)) != nil
+	moving := d.CheckLayout(&a.layout, len(positions)) != nil
 	report := Report{fmt.Sprintf("Imported the state of %s.", counted(len(a.shelves), "partition"))}
 	offsets, reasons := make([]int64, len(positions)), make([]string, len(positions))
 	for i := range positions {

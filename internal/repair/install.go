@@ -11,10 +11,14 @@ import (
 	"github.com/weighvane/weighvane/state"
 )
 
+// lookBack is how far the last record may lie before an offset. Transactions leave markers and
+// aborted records in between.
+const lookBack = 10_000
+
 // point sets where a shelf's partition goes on, and ties it to the log as that is now.
 func (d *Deployment) point(s *shelf, positions []Position, offset int64) error {
 	p := &positions[s.partition]
-	last, err := d.fingerprint(s.ctx, p, offset-1)
+	last, err := d.lastBetween(s.ctx, p, offset-lookBack, offset)
 	if p.replaced != "" || offset != s.offset {
 		s.mark = stored.Mark{} // what was answered, and under which settings, is about other offsets
 	}

@@ -126,12 +126,13 @@ func (d *Deployment) compare(ctx context.Context, p *Position, count int) error 
 		return nil
 	}
 	if last := p.mark.Last; last != nil && last.Offset >= p.First {
-		found, err := d.fingerprint(ctx, p, last.Offset)
+		found, err := d.lastBetween(ctx, p, last.Offset, last.Offset+1)
 		if err != nil {
 			return err
 		}
-		if p.confirmed = found != nil && *found == *last; !p.confirmed {
-			p.replaced = fmt.Sprintf("the record at offset %d is not the one that was learned", last.Offset)
+		stop := runner.CheckLast(*last, found)
+		if p.confirmed = stop == nil; !p.confirmed {
+			p.replaced = stop.Detail
 		}
 	}
 	switch {
@@ -144,15 +145,10 @@ func (d *Deployment) compare(ctx context.Context, p *Position, count int) error 
 	return nil
 }
 
-// fingerprint identifies the record at an offset, or gives nil if the log has none there.
-func (d *Deployment) fingerprint(ctx context.Context, p *Position, offset int64) (found *stored.Fingerprint, err error) {
-	if offset < p.First || offset >= p.End {
-		return nil, nil
-	}
-	err = d.Read(ctx, d.Group.Topic, p.Partition, offset, offset+1, func(records []stream.Record) error {
-		if len(records) > 0 {
-			found = new(stored.FingerprintOf(&records[0]))
-		}
+// lastBetween identifies the last record that the log has from one offset up to another, if any.
+func (d *Deployment) lastBetween(ctx context.Context, p *Position, from, to int64) (found *stored.Fingerprint, err error) {
+	err = d.Read(ctx, d.Group.Topic, p.Partition, max(from, p.First), min(to, p.End), func(records []stream.Record) error {
+		found = cmp.Or(stored.FingerprintOf(records), found)
 		return nil
 	})
 	return found, err
@@ -190,40 +186,22 @@ func (p *Position) resume(from From) (offset int64, why string, err error) {
 	return reached, "where it had come", nil
 }
 
-// misplaced returns why keys are not where a mark's layout puts them, or nil.
-func (d *Deployment) misplaced(mark *stored.Mark, count int) *runner.Stop {
-	switch {
-	case mark == nil:
-	case mark.Partitions != count:
-		return runner.PartitionsChanged.Stop(fmt.Sprintf("the state is laid out for %s, and topic %q has %d",
-			counted(mark.Partitions, "partition"), d.Group.Topic, count))
-	case mark.Partitioner != d.Partitioner && count > 1:
-		return runner.PartitionerChanged.Stop(fmt.Sprintf("kafka.partitioner was %s and is now %s", mark.Partitioner, d.Partitioner))
-	}
-	return nil
-}
-
 // Diagnose returns what would stop one of the surveyed partitions from starting, or nil.
 func (d *Deployment) Diagnose(ctx context.Context, positions []Position, partition int) (*runner.Stop, error) {
 	p := &positions[partition]
-	mark := cmp.Or(p.mark, positions[0].mark)
-	switch misplaced := d.misplaced(mark, len(positions)); {
-	case p.unreadable != nil:
+	if p.unreadable != nil {
 		return runner.StopFor(p.unreadable), nil
-	case mark != nil && mark.Repair != "":
-		return unfinished(mark), nil
-	case mark != nil && mark.Topic != d.Group.Topic:
-		return runner.LogReplaced.Stop(fmt.Sprintf("the state was learned from topic %q, not %q", mark.Topic, d.Group.Topic)), nil
-	case misplaced != nil:
-		return misplaced, nil
-	case !p.stored && p.group > 0:
-		return runner.StateLost.Stop(fmt.Sprintf("the store has no state, but group %q has learned up to offset %d", d.Group.Name, p.group)), nil
+	}
+	switch stop := d.CheckMark(cmp.Or(p.mark, positions[0].mark), len(positions)); {
+	case stop != nil:
+		return stop, nil
 	case !p.stored:
-		return nil, nil
+		return d.CheckEmpty(p.group), nil
 	case p.replaced != "":
 		return runner.LogReplaced.Stop(p.replaced), nil
-	case p.offset < p.First:
-		return runner.LogTruncated.Stop(fmt.Sprintf("offsets %d to %d left the log before they were learned", p.offset, p.First-1)), nil
+	}
+	if stop := runner.CheckOffset(p.offset, p.First, p.End); stop != nil {
+		return stop, nil
 	}
 	_, err := engine.Open(d.Models, engine.Options{Source: stored.Unfenced(ctx, d.Store, partition)})
 	if stop := runner.StopFor(err); stop != nil {
@@ -232,17 +210,13 @@ func (d *Deployment) Diagnose(ctx context.Context, positions []Position, partiti
 	return nil, err
 }
 
-func unfinished(mark *stored.Mark) *runner.Stop {
-	return runner.RepairUnfinished.Stop(fmt.Sprintf("`weighvane state %s` has not finished", mark.Repair))
-}
-
 // checkUsable refuses state that a command cannot build on: unreadable, or half rewritten by another.
 func (s *saved) checkUsable(command string) error {
 	switch {
 	case s.unreadable != nil:
 		return runner.StopFor(s.unreadable)
 	case s.mark != nil && s.mark.Repair != "" && s.mark.Repair != command:
-		return unfinished(s.mark)
+		return runner.Unfinished(s.mark.Repair)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/pipeline"
+	"github.com/weighvane/weighvane/internal/runner"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -60,9 +61,9 @@ func (d *Deployment) answerEntry(record *stream.Record, wanted func(model string
 	for _, header := range record.Headers {
 		switch n, err := strconv.ParseInt(string(header.Value), 10, 64); {
 		case err != nil:
-		case header.Key == sourcePartitionHeader:
+		case header.Key == runner.SourcePartitionHeader:
 			partition = int(n)
-		case header.Key == sourceOffsetHeader:
+		case header.Key == runner.SourceOffsetHeader:
 			offset = n
 		}
 	}

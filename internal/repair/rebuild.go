@@ -132,7 +132,7 @@ func (r *rebuild) check(ctx context.Context) (partial bool, err error) {
 }
 
 func (r *rebuild) checkPartition(ctx context.Context, p *Position) error {
-	if stop := r.misplaced(p.mark, len(r.positions)); stop != nil {
+	if stop := r.CheckLayout(p.mark, len(r.positions)); stop != nil {
 		return stop
 	}
 	switch {
@@ -154,7 +154,8 @@ func (r *rebuild) relearn(s *shelf, partial bool) error {
 	p := &r.positions[s.partition]
 	reached, _ := p.reached()
 	until := max(reached, p.First)
-	pipe, err := pipeline.Open(r.Models, options(s, s.partition, len(r.positions), r.Partitioner))
+	layout := stored.Mark{Partitions: len(r.positions), Partitioner: r.Partitioner}
+	pipe, err := pipeline.Open(r.Models, layout.Options(s, s.partition))
 	if err != nil {
 		return err
 	}

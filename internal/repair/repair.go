@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/config"
-	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/runner"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
@@ -50,15 +49,6 @@ type Report []string
 func (r *Report) addf(format string, args ...any) { *r = append(*r, fmt.Sprintf(format, args...)) }
 
 func (r Report) String() string { return strings.Join(r, "\n") }
-
-// options returns those of the engine that owns one of so many partitions.
-func options(source engine.Source, partition, count int, partitioner stream.Partitioner) engine.Options {
-	o := engine.Options{Source: source, Partition: partition}
-	if count > 1 {
-		o.Place = func(key []byte) int { return partitioner.Partition(key, count) }
-	}
-	return o
-}
 
 // begin returns the partitions' positions, once it is sure that no instance is moving them.
 func (d *Deployment) begin(ctx context.Context) ([]Position, error) {

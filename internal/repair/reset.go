@@ -171,7 +171,7 @@ func (d *Deployment) KeepLearned(ctx context.Context, from From) (Report, error)
 		if err := p.checkUsable(""); err != nil {
 			return nil, err
 		}
-		if stop := d.misplaced(p.mark, len(positions)); stop != nil {
+		if stop := d.CheckLayout(p.mark, len(positions)); stop != nil {
 			return nil, stop
 		}
 		if !p.stored {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"time"
+
+	"github.com/weighvane/weighvane/internal/clock"
 )
 
 const (
@@ -24,15 +26,5 @@ func (b *backoff) wait(ctx context.Context, logger *slog.Logger, message string,
 		b.warned = time.Now()
 	}
 	b.pause = min(max(2*b.pause, firstPause), longestPause)
-	sleep(ctx, b.pause)
-}
-
-// sleep reports whether the whole duration passed before ctx ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
+	clock.Sleep(ctx, b.pause)
 }

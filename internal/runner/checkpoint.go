@@ -130,7 +130,10 @@ func (s *session) store(checkpoint *state.Checkpoint) error {
 // load is the engine's source.
 func (s *session) load(names []string) (values [][]byte, err error) {
 	err = s.outlast(func(ctx context.Context) error {
-		values, err = s.lease.Load(ctx, names)
+		// One tick can need more loads than the watchdog would wait for.
+		if values, err = s.lease.Load(ctx, names); err == nil {
+			s.progress()
+		}
 		return err
 	})
 	return values, err

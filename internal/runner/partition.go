@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/clock"
 	"github.com/weighvane/weighvane/state"
 )
 
@@ -21,6 +22,8 @@ const (
 	// handoverGrace is how long the last outputs and checkpoint may take.
 	handoverGrace = 8 * time.Second
 	stoppedRetry  = 3 * time.Second
+	// Each try after a refusal repeats the outputs that Kafka does take, so those tries grow rarer.
+	longestRefusedRetry = time.Minute
 )
 
 var errStalled = errors.New("no progress for " + stalledAfter.String())
@@ -32,7 +35,7 @@ type partition struct {
 	number int
 	share  share
 	logger *slog.Logger
-	// progressed is when records were last fetched or published, in Unix nanoseconds.
+	// progressed is when records were last fetched or published, or state loaded, in Unix nanoseconds.
 	progressed atomic.Int64
 
 	mu     sync.Mutex
@@ -49,6 +52,7 @@ func newPartition(r *Runner, number int, s share) *partition {
 // supervise runs one session after another until ctx ends or the partition must be given up.
 func (p *partition) supervise(ctx context.Context) error {
 	var outage backoff
+	var stopped time.Duration
 	for ctx.Err() == nil {
 		began := time.Now()
 		stuck, err := p.watch(ctx)
@@ -63,11 +67,15 @@ func (p *partition) supervise(ctx context.Context) error {
 			p.logger.Warn("another instance took the partition; rejoining the group. " +
 				"If this goes on, two deployments share one redis.prefix")
 			p.update(func(s *PartitionStatus) { s.State, s.Stop = Starting, nil })
-			sleep(ctx, time.Second)
+			clock.Sleep(ctx, time.Second)
 			return errRejoin
 		case stop != nil:
-			p.halt(stop)
-			sleep(ctx, stoppedRetry)
+			if again := p.halt(stop); again && stop.Cause == KafkaRefused {
+				stopped = min(2*stopped, longestRefusedRetry)
+			} else {
+				stopped = stoppedRetry
+			}
+			clock.Sleep(ctx, stopped)
 		default:
 			if time.Since(began) > stoppedRetry {
 				outage = backoff{}
@@ -120,13 +128,15 @@ func (p *partition) watch(ctx context.Context) (stuck bool, err error) {
 	return true, nil
 }
 
-func (p *partition) halt(stop *Stop) {
+// halt reports whether the partition was stopped for that cause already.
+func (p *partition) halt(stop *Stop) (again bool) {
 	p.update(func(s *PartitionStatus) {
-		if s.Stop == nil || s.Stop.Cause != stop.Cause {
+		if again = s.Stop != nil && s.Stop.Cause == stop.Cause; !again {
 			p.logger.Error("partition stopped", "cause", stop.Cause, "detail", stop.Detail, "remedy", stop.Remedy)
 		}
 		s.State, s.Stop = Stopped, stop
 	})
+	return again
 }
 
 func (p *partition) progress() { p.progressed.Store(time.Now().UnixNano()) }

@@ -45,10 +45,8 @@ func (s *session) resume(ctx context.Context) error {
 	if s.end = end; s.mark.Open {
 		s.mark.Answered = max(s.mark.Answered, end)
 	}
-	for topic, name := range s.Outputs {
-		if s.outputPartitions[topic], err = s.log.Partitions(ctx, name); err != nil {
-			return err
-		}
+	if s.routes, err = s.Routes(ctx, s.log); err != nil {
+		return err
 	}
 	return s.openPipeline()
 }
@@ -56,28 +54,16 @@ func (s *session) resume(ctx context.Context) error {
 // readMark returns a stored mark, or nil, once it has been found to fit this deployment.
 func (s *session) readMark(source engine.Source) (*stored.Mark, error) {
 	found, err := stored.ReadMark(source)
-	switch want := &s.mark; {
-	case found == nil:
-		return nil, err
-	case found.Repair != "":
-		return nil, stopf(RepairUnfinished, "`weighvane state %s` has not finished", found.Repair)
-	case found.Topic != want.Topic:
-		return nil, stopf(LogReplaced, "the state was learned from topic %q, not %q", found.Topic, want.Topic)
-	case found.Partitions != want.Partitions:
-		return nil, stopf(PartitionsChanged, "topic %q had %d partitions and now has %d, which moves keys away from their state",
-			want.Topic, found.Partitions, want.Partitions)
-	case found.Partitioner != want.Partitioner && want.Partitions > 1:
-		return nil, stopf(PartitionerChanged, "kafka.partitioner was %s and is now %s, which moves keys away from their state",
-			found.Partitioner, want.Partitioner)
+	if stop := s.CheckMark(found, s.mark.Partitions); stop != nil {
+		return nil, stop
 	}
-	return found, nil
+	return found, err
 }
 
-// verifyNew tells a first start from a store that has been emptied.
 func (s *session) verifyNew(ctx context.Context) error {
 	offsets, err := s.log.GroupOffsets(ctx, s.Group.Name, s.Group.Topic)
-	if offset := offsets[s.number]; offset > 0 {
-		return stopf(StateLost, "the store has no state, but group %q has learned up to offset %d", s.Group.Name, offset)
+	if stop := s.CheckEmpty(offsets[s.number]); stop != nil {
+		return stop
 	}
 	return err
 }
@@ -90,10 +76,9 @@ func (s *session) verifyLog(ctx context.Context, first, end int64) error {
 		return err
 	case found == nil:
 		return &engine.StateError{Name: stored.MarkName}
-	case s.offset > end:
-		return stopf(LogReplaced, "the state reaches offset %d, but the log ends at %d: the topic was created again or lost records", s.offset, end)
-	case s.offset < first:
-		return stopf(LogTruncated, "offsets %d to %d left the log before they were learned", s.offset, first-1)
+	}
+	if stop := CheckOffset(s.offset, first, end); stop != nil {
+		return stop
 	}
 	found.Partitioner = s.Partitioner
 	s.mark = *found
@@ -106,8 +91,8 @@ func (s *session) verifyLog(ctx context.Context, first, end int64) error {
 		return err
 	}
 	defer batch.Release()
-	if len(batch.Records) == 0 || stored.FingerprintOf(&batch.Records[0]) != *last {
-		return stopf(LogReplaced, "the record at offset %d is not the one that was learned: the topic was created again", last.Offset)
+	if stop := CheckLast(*last, stored.FingerprintOf(batch.Records[:min(len(batch.Records), 1)])); stop != nil {
+		return stop
 	}
 	return nil
 }
@@ -115,10 +100,7 @@ func (s *session) verifyLog(ctx context.Context, first, end int64) error {
 // openPipeline opens the engine under the settings that hold at the session's offset, and sets
 // the offset at which they end.
 func (s *session) openPipeline() error {
-	options := engine.Options{Source: stored.Source(s.load), Partition: s.number}
-	if count := s.mark.Partitions; count > 1 {
-		options.Place = func(key []byte) int { return s.Partitioner.Partition(key, count) }
-	}
+	options := s.mark.Options(stored.Source(s.load), s.number)
 	models, err := engine.StoredModels(options.Source)
 	if err != nil {
 		return err

@@ -31,11 +31,11 @@ type session struct {
 	lasting context.Context
 	fail    context.CancelCauseFunc
 
-	lease            state.Lease
-	outputPartitions [pipeline.TopicCount]int
-	parcels          chan parcel
-	spare            chan *outbox
-	unpublished      atomic.Int32
+	lease       state.Lease
+	routes      Routes
+	parcels     chan parcel
+	spare       chan *Outbox
+	unpublished atomic.Int32
 	// applied, committed and tickDue are what the chores need to know.
 	applied, committed, tickDue atomic.Int64
 
@@ -47,7 +47,7 @@ type session struct {
 	// end is the log's, and caughtUp is set once a fetch has reached it.
 	end      int64
 	caughtUp bool
-	outbox   *outbox
+	outbox   *Outbox
 	saver
 	shown   engine.Summary
 	shownAt time.Time
@@ -60,9 +60,9 @@ type fetched struct {
 	err error
 }
 
-// runSession returns nil when ctx ends, or other settings are due, and all is committed.
+// runSession returns nil when ctx ends, or other settings or routes are due, and all is committed.
 func (p *partition) runSession(ctx, lasting context.Context) error {
-	s := &session{partition: p, parcels: make(chan parcel, 2), spare: make(chan *outbox, 4)}
+	s := &session{partition: p, parcels: make(chan parcel, 2), spare: make(chan *Outbox, 4)}
 	s.lasting, s.fail = context.WithCancelCause(lasting)
 	defer s.fail(nil)
 	working, stopWorking := context.WithCancel(ctx)
@@ -82,6 +82,7 @@ func (p *partition) runSession(ctx, lasting context.Context) error {
 	stages.Go(func() { s.commit(commits) })
 	stages.Go(func() { s.appendTicks(working) })
 	stages.Go(func() { s.reportOffsets(working) })
+	stages.Go(func() { s.awaitNewRoutes(working); stopWorking() })
 
 	err := s.apply(working, batches)
 	stopWorking()
@@ -112,7 +113,7 @@ func (s *session) begin(ctx context.Context) error {
 		return err
 	}
 	s.pipeline.Engine.Saved()
-	s.outbox, s.shown = s.newOutbox(), s.pipeline.Engine.Summary()
+	s.outbox, s.shown = s.NewOutbox(s.number, s.routes), s.pipeline.Engine.Summary()
 	s.announce()
 	s.logger.Info("resumed", "offset", s.offset, "lag", s.end-s.offset)
 	return nil
@@ -178,10 +179,8 @@ func (s *session) applyBatch(batch fetched) error {
 		if err := s.pipeline.Process(records, s.emit); err != nil {
 			return err
 		}
-		last := stored.FingerprintOf(&records[len(records)-1])
-		s.mark.Last = &last
-		s.outbox.events, s.outbox.fetchedAt = len(records), batch.at
-		s.sendOutbox()
+		s.mark.Last = stored.FingerprintOf(records)
+		s.sendOutbox(len(records), batch.at)
 		s.trim()
 	}
 	s.offset, s.end = min(batch.Next, s.until), batch.End

@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/weighvane/weighvane/internal/clock"
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
@@ -102,9 +103,6 @@ func await(ctx context.Context, logger *slog.Logger, server string, attempt func
 			logger.Warn("waiting for "+server, "error", err)
 			warned = time.Now()
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(retryPause):
-		}
+		clock.Sleep(ctx, retryPause)
 	}
 }

@@ -46,8 +46,12 @@ type Fingerprint struct {
 	Hash   uint64 `json:"hash"`
 }
 
-// FingerprintOf hashes a record's timestamp, key and value.
-func FingerprintOf(record *stream.Record) Fingerprint {
+// FingerprintOf hashes the timestamp, key and value of the last of the records. With none it gives nil.
+func FingerprintOf(records []stream.Record) *Fingerprint {
+	if len(records) == 0 {
+		return nil
+	}
+	record := &records[len(records)-1]
 	var hash xxhash.Digest
 	hash.Reset()
 	var stamp [8]byte
@@ -55,7 +59,7 @@ func FingerprintOf(record *stream.Record) Fingerprint {
 	for _, part := range [...][]byte{stamp[:], record.Key, record.Value} {
 		_, _ = hash.Write(part) // never fails
 	}
-	return Fingerprint{record.Offset, hash.Sum64()}
+	return &Fingerprint{record.Offset, hash.Sum64()}
 }
 
 // ReadMark returns a partition's mark, or nil if it has none.
@@ -73,6 +77,15 @@ func ReadMark(source engine.Source) (*Mark, error) {
 		return nil, &engine.StateError{Name: MarkName}
 	}
 	return mark, nil
+}
+
+// Options returns those of the engine that owns a partition under the mark's layout.
+func (m *Mark) Options(source engine.Source, partition int) engine.Options {
+	options := engine.Options{Source: source, Partition: partition}
+	if partitioner, count := m.Partitioner, m.Partitions; count > 1 {
+		options.Place = func(key []byte) int { return partitioner.Partition(key, count) }
+	}
+	return options
 }
 
 // Entry returns the mark as it is stored.
