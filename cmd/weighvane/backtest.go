@@ -28,27 +28,26 @@ The table has a column "outcome" and one for each expert, where an empty cell me
 With outcomes alone, the built-in experts forecast. Model flags override those of --model.`,
 		Example: `  weighvane backtest forecasts.csv
   weighvane backtest forecasts.csv --rule all
-  weighvane backtest forecasts.xlsx --outcome actual --delay 2 --report report.html
+  weighvane backtest forecasts.xlsx --outcome actual --key-column region --delay 2 --report report.html
   weighvane backtest forecasts.csv --config weighvane.yaml --model load --out predictions.csv`,
 		Args:              oneFile,
 		ValidArgsFunction: completeFiles("csv", "tsv", "txt", "xlsx"),
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&j.Table.Outcome, "outcome", "", "the `column` that holds what happened (default outcome)")
-	flags.StringSliceVar(&j.Table.Ignore, "ignore", nil, "`columns` that are not experts")
-	addTableFlags(command, &j.Table.Options)
+	addForecastFlags(command, &j.Table)
 	flags.IntVar(&j.Delay, "delay", 0, "learn each outcome only after this many more `rounds` of its key")
 	flags.BoolVar(&j.JSON, "json", false, "print the result as JSON")
 	flags.StringVar(&j.Out, "out", "", "write each prediction and its weights to a CSV `file`")
 	flags.StringVar(&j.Report, "report", "", "write charts and tables to an HTML `file`")
 	settings.addConfig(command)
-	flags.StringVar(&j.Name, "model", "", "the `name` of a model in the settings file (default its only one)")
+	flags.Lookup("config").Usage = "settings `file` (default $WEIGHVANE_CONFIG with --model, or none)"
+	flags.StringVar(&j.Name, "model", "", "the model's `name`; with a settings file, the one to start from (default its only one)")
 	_ = command.RegisterFlagCompletionFunc("model", settings.completeModels)
 	model := addModelFlags(command)
 
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if j.Input, j.Settings = args[0], settings.file; j.Settings != "" || j.Name != "" {
+		if j.Input, j.Settings = args[0], settings.path(); settings.file != "" || j.Settings != "" && j.Name != "" {
 			if j.Name, j.Model, err = chooseModel(&settings, j.Name); err != nil {
 				return err
 			}

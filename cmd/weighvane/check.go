@@ -20,10 +20,11 @@ the latest events, Redis's eviction policy and durability, and whether the store
 Each problem comes with its remedy. Check changes nothing, so it can run beside the service.
 It exits with 1 if anything failed; warnings alone give 0.`,
 		Example: "  weighvane check --config weighvane.yaml",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, stop := untilSignal(command)
 			defer stop()
+			flags.warnOfUnreadSettings(command)
 			var report *check.Report
 			if options, err := flags.options(command); err != nil {
 				report = check.BadSettings(err)

@@ -44,7 +44,8 @@ It takes effect in its place among the events. One that cannot be obeyed ends in
 		Example: `  weighvane control freeze --model load --all
   weighvane control pin --model load --key s17 --expert gam
   weighvane control add --model button --all --expert d`,
-		ValidArgs: ops,
+		ValidArgs:  ops,
+		SuggestFor: ops,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || !slices.Contains(ops, args[0]) {
 				return usageErrorf("give one of %s", strings.Join(ops, ", "))
@@ -83,7 +84,7 @@ func (e *controlEvent) check(hasKey bool) error {
 }
 
 func (e *controlEvent) send(command *cobra.Command, flags *settingsFlags) error {
-	writer, err := flags.openWriter(command)
+	writer, err := flags.openWriter(command, e.Model)
 	if err != nil {
 		return err
 	}
@@ -108,5 +109,9 @@ func (e *controlEvent) send(command *cobra.Command, flags *settingsFlags) error 
 		return err
 	}
 	fmt.Fprintf(command.ErrOrStderr(), "Sent %s\n", text)
+	// Not an error, because an earlier control may have added the arm.
+	if arms := writer.Settings.Models[e.Model].Arms; len(arms) > 0 && e.Expert != "" && e.Op != engine.Add && !slices.Contains(arms, e.Expert) {
+		fmt.Fprintf(command.ErrOrStderr(), "Unless %q was added, this will be rejected: the arms in the settings are %s.\n", e.Expert, strings.Join(arms, ", "))
+	}
 	return nil
 }

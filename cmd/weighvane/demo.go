@@ -22,7 +22,7 @@ through it. It prints the dashboard's address, predictions, weights and errors, 
 nothing behind.`,
 		Example: `  weighvane demo
   weighvane demo --pace 0 --stay=false    # only the results`,
-		Args:              cobra.NoArgs,
+		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if options.Pace < 0 {

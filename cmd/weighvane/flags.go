@@ -34,9 +34,12 @@ func (f *settingsFlags) addConnection(command *cobra.Command) {
 	command.Flags().StringSliceVar(&f.overrides.Brokers, "brokers", nil, "Kafka brokers as `host:port`, in place of kafka.brokers")
 }
 
+// path returns the name of the settings file, or "".
+func (f *settingsFlags) path() string { return cmp.Or(f.file, os.Getenv("WEIGHVANE_CONFIG")) }
+
 // load returns the checked settings.
 func (f *settingsFlags) load() (*config.Settings, error) {
-	return config.Load(cmp.Or(f.file, os.Getenv("WEIGHVANE_CONFIG")), f.overrides)
+	return config.Load(f.path(), f.overrides)
 }
 
 // options returns what service.Connect and service.Dial need, with logs on standard error.
@@ -49,7 +52,11 @@ func (f *settingsFlags) options(command *cobra.Command) (service.Options, error)
 }
 
 // openWriter returns a way into the events topic.
-func (f *settingsFlags) openWriter(command *cobra.Command) (*service.Writer, error) {
+func (f *settingsFlags) openWriter(command *cobra.Command, model string) (*service.Writer, error) {
+	// A guessed model would become the Kafka key, which another model takes for a learner's key.
+	if len(f.overrides.Brokers) > 0 && f.path() == "" && model == "" {
+		return nil, usageErrorf("--brokers does not say which models the service has: give its --config or, if it has none, --model")
+	}
 	options, err := f.options(command)
 	if err != nil {
 		return nil, err
@@ -64,6 +71,16 @@ func (f *settingsFlags) completeModels(*cobra.Command, []string, string) ([]stri
 		return nil, cobra.ShellCompDirectiveError
 	}
 	return settings.ModelNames(), cobra.ShellCompDirectiveNoFileComp
+}
+
+// addForecastFlags adds the flags that say how to read a table of forecasts.
+func addForecastFlags(command *cobra.Command, options *table.ForecastOptions) {
+	flags := command.Flags()
+	flags.StringVar(&options.Outcome, "outcome", "", "the `column` that holds what happened (default outcome)")
+	flags.StringVar(&options.Time, "time-column", "", "the `column` that labels the rows (default time or date)")
+	flags.StringVar(&options.Key, "key-column", "", "the `column` that tells one series from another (default key)")
+	flags.StringSliceVar(&options.Ignore, "ignore", nil, "`columns` that are not experts")
+	addTableFlags(command, &options.Options)
 }
 
 // addTableFlags adds --decimal and --sheet.

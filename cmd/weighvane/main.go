@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"runtime/debug"
 
@@ -21,6 +22,7 @@ func main() { os.Exit(execute()) }
 func execute() int {
 	logging.Disable() // the Redis client would repeat, in a format of its own, errors that we log
 	root := newRootCommand()
+	refuseUnknownTopics(root)
 	// Cobra refuses commands, flags and arguments before it calls a command's own function.
 	started := false
 	noteStart(root, &started)
@@ -32,6 +34,9 @@ func execute() int {
 	if _, misused := errors.AsType[usageError](err); misused || !started {
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 		return 2
+	}
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+		fmt.Fprintln(os.Stderr, "Run 'weighvane check' with the same settings for the remedy.")
 	}
 	return 1
 }
@@ -70,6 +75,7 @@ go back to Kafka. With no settings it brings its own broker and store.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("weighvane {{.Version}}\n")
+	root.SetFlagErrorFunc(suggestFlag)
 	root.AddCommand(
 		newDemoCommand(),
 		newRunCommand(),

@@ -29,6 +29,7 @@ flushed whenever the input pauses, so replay works as a filter. Nothing is store
 			if err != nil {
 				return err
 			}
+			flags.warnOfUnreadSettings(command)
 			input, err := table.Open(args[0], command.InOrStdin())
 			if err != nil {
 				return err

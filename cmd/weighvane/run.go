@@ -22,13 +22,14 @@ file; both are in --data-dir. On Ctrl-C or SIGTERM it commits what it has learne
 		Example: `  weighvane run
   weighvane run --config weighvane.yaml
   weighvane run --listen 127.0.0.1:8081 --broker-listen 127.0.0.1:9093 --data-dir other`,
-		Args:              cobra.NoArgs,
+		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
 			options, err := flags.options(command)
 			if err != nil {
 				return err
 			}
+			flags.warnOfUnreadSettings(command)
 			if command.Flags().Changed("broker-listen") && !options.Settings.Kafka.Embedded() {
 				options.Logger.Warn("--broker-listen has no effect, because the settings name brokers")
 			}

@@ -39,9 +39,7 @@ outcome column, a column for each expert, and optionally time, key and tau.`,
 	command.Flags().StringVar(&options.Model, "model", "", "the model's `name`, for events that give none")
 	command.Flags().StringVar(&options.Key, "key", "", "the `key`, for events that give none")
 	command.Flags().BoolVar(&options.Quiet, "quiet", false, "learn from the events without publishing anything")
-	command.Flags().StringVar(&options.Table.Outcome, "outcome", "", "the table's outcome `column` (default outcome)")
-	command.Flags().StringSliceVar(&options.Table.Ignore, "ignore", nil, "`columns` that are not experts")
-	addTableFlags(command, &options.Table.Options)
+	addForecastFlags(command, &options.Table)
 	_ = command.RegisterFlagCompletionFunc("model", flags.completeModels)
 	return command
 }
@@ -52,7 +50,7 @@ func runSend(command *cobra.Command, flags *settingsFlags, file string, options 
 		return err
 	}
 	defer input.Close()
-	writer, err := flags.openWriter(command)
+	writer, err := flags.openWriter(command, options.Model)
 	if err != nil {
 		return err
 	}

@@ -23,10 +23,9 @@ func newStateCommand() *cobra.Command {
 		Short: "Look at, move and repair what was learned",
 		Long: `State works on the store directly. Import, reset and rebuild need every instance stopped.
 They ask no questions, and can be run again if they are interrupted.`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return usageErrorf("give one of show, export, import, reset and rebuild")
-		},
+		SuggestFor: []string{"show", "status", "export", "import", "reset", "rebuild"},
+		Args:       cobra.NoArgs,
+		RunE:       needSubcommand,
 	}
 	command.AddCommand(newShowCommand(), newExportCommand(), newImportCommand(), newResetCommand(), newRebuildCommand())
 	return command
@@ -127,6 +126,7 @@ func (f *settingsFlags) rewriteStore(ctx context.Context, command *cobra.Command
 	if err != nil {
 		return err
 	}
+	f.warnOfUnreadSettings(command)
 	kafka := &options.Settings.Kafka
 	if !r.starts && (kafka.Embedded() || !r.replacesAll && options.Settings.Redis.Embedded()) {
 		if err := needDataDir(options); err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,7 @@ With --keep-learned, --from earliest moves only the partitions that have lost th
 		Example: `  weighvane state reset --model load
   weighvane state reset --all
   weighvane state reset --keep-learned --from earliest`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			switch {
 			case !all && !keepLearned && model == "":
@@ -70,11 +71,16 @@ Times are those of the Kafka records, and need a zone. Leave out a stretch's end
 		Example: `  weighvane state rebuild
   weighvane state rebuild --model load --skip-time "2026-01-05 10:00..12:30 UTC"
   weighvane state rebuild --skip-offsets 0:1200..1350 --skip-offsets 3:980..1100`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, stop := untilSignal(command)
 			defer stop()
 			return flags.rewriteStore(ctx, command, rewrite{what.Model == "", false, func(ctx context.Context, d *repair.Deployment) (repair.Report, error) {
+				if flags.path() == "" && what.Model == "" {
+					if err := onlyKnownModels(ctx, d); err != nil {
+						return nil, err
+					}
+				}
 				return d.Rebuild(ctx, what)
 			}})
 		},
@@ -92,4 +98,18 @@ Times are those of the Kafka records, and need a zone. Leave out a stretch's end
 	command.Flags().Func("skip-offsets", "leave out `PARTITION:FIRST..LAST`, both included; repeatable", skip(repair.ParseOffsets))
 	command.Flags().BoolVar(&what.AllowPartial, "allow-partial", false, "go on even if the log no longer has all that was learned")
 	return command
+}
+
+// onlyKnownModels keeps a rebuild whose --config was forgotten from replacing every model with the defaults.
+func onlyKnownModels(ctx context.Context, d *repair.Deployment) error {
+	overview, err := repair.Show(ctx, d.Store, "") // reports damage without failing
+	if err != nil {
+		return err
+	}
+	for name := range overview.Models {
+		if _, known := d.Models[name]; !known {
+			return fmt.Errorf("the state has the model %s, which a rebuild without settings would drop: give the service's --config", name)
+		}
+	}
+	return nil
 }

@@ -23,7 +23,7 @@ func newShowCommand() *cobra.Command {
 With --key it shows one learner; --key "" is that of events without a key.`,
 		Example: `  weighvane state show
   weighvane state show --model load --key s17 --json`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			given := command.Flags().Changed
 			if !given("horizon") {

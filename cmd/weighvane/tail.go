@@ -38,7 +38,7 @@ key, in the form that "weighvane replay" reads.`,
 		Example: `  weighvane tail
   weighvane tail --topic rejected --from latest
   weighvane tail --events --exit > records.jsonl`,
-		Args:              cobra.NoArgs,
+		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(command *cobra.Command, _ []string) error { return flags.run(command) },
 	}

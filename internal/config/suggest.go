@@ -16,7 +16,7 @@ func (d *decoder) unknown(entry *ast.MappingValueNode, block reflect.Type, p pat
 	if homes := homesOf(name, reflect.TypeFor[Settings](), nil); len(homes) > 0 {
 		return d.errorOn(line, "%s: is not a setting here: it belongs %s", p.child(name), strings.Join(homes, " or "))
 	}
-	if near := nearest(name, known); near != "" && !strings.ContainsAny(name, ":=") {
+	if near := Nearest(name, known); near != "" && !strings.ContainsAny(name, ":=") {
 		return d.errorOn(line, "%s: is not a setting: did you mean %s?", p.child(name), near)
 	}
 	// The rest of a password that holds a comma, or lacks the space before it, looks like a name.
@@ -46,8 +46,8 @@ func homesOf(name string, t reflect.Type, p path) (homes []string) {
 	return homes
 }
 
-// nearest returns the name that a slip of the fingers would explain, or "".
-func nearest(name string, known []string) (best string) {
+// Nearest returns the name that a slip of the fingers would explain, or "".
+func Nearest(name string, known []string) (best string) {
 	plain := strings.NewReplacer("_", "", "-", "", " ", "").Replace
 	least := min(len(name)/3, 2) + 1
 	for _, candidate := range known {

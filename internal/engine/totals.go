@@ -37,7 +37,7 @@ type Comparison struct {
 func (c Comparison) Gain(kind Kind) float64 {
 	ahead := c.Even - c.Learner
 	if kind == Bandit {
-		ahead = -ahead
+		ahead = c.Learner - c.Even
 	}
 	const tiny = 1e-200 // keeps the quotient finite
 	if size := max(c.Even, -c.Even); size > tiny {

@@ -26,7 +26,7 @@ func readinessOf(status runner.Status) readiness {
 	r := readiness{Partitions: []int{}, Problems: []problem{}}
 	if !status.Joined {
 		r.Problems = append(r.Problems, problem{Stop: runner.Stop{
-			Cause: "not_joined", Detail: "the instance is starting, or its consumer group is rebalancing", Remedy: checkRemedy,
+			Cause: "not_joined", Detail: "the instance is starting, which needs Kafka and the store, or its consumer group is rebalancing", Remedy: checkRemedy,
 		}})
 	}
 	for _, p := range status.Partitions {

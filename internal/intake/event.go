@@ -47,6 +47,9 @@ func (in *Intake) Parse(text []byte) Event {
 		event.Fault = engine.Faultf(engine.UnknownModel, "model: %.300q is not one of %s",
 			decoded.Model, strings.Join(slices.Sorted(maps.Keys(in.config.Models)), ", "))
 	}
+	if event.empty = event.empty && event.Fault == nil; event.empty && model.Loss != "log_wealth" {
+		event.Fault = engine.Faultf(engine.NoValue, "value: an outcome or reward needs a field of this name")
+	}
 	event.everywhere = event.Fault == nil && (decoded.Type == engine.TickEvent || decoded.Type == engine.ControlEvent && decoded.All)
 
 	key := decoded.Key
@@ -63,7 +66,7 @@ func (in *Intake) Parse(text []byte) Event {
 func (in *Intake) ParseQuestion(text []byte) Event {
 	event := in.Parse(text)
 	fields, isObject := bytes.CutPrefix(bytes.TrimSpace(text), []byte("{"))
-	if event.Fault != nil || !event.empty || !isObject {
+	if !event.empty || !isObject {
 		return event
 	}
 	opening := `{"type":"predict",`

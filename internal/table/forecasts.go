@@ -18,6 +18,7 @@ var (
 type ForecastOptions struct {
 	Options
 	Outcome         string   // the outcome's column; empty for "outcome"
+	Time, Key       string   // the columns of these, where they lack the usual names
 	OptionalOutcome bool     // accept a table without one, unless Outcome names it
 	Ignore          []string // columns that are not experts
 	Labels          bool     // forecasts and outcomes are labels, not numbers
@@ -56,7 +57,7 @@ type Forecasts struct {
 // NewForecasts reads the header and stops before the first round.
 func NewForecasts(in *Input, options ForecastOptions) (*Forecasts, error) {
 	outcome := cmp.Or(options.Outcome, "outcome")
-	options.Expected = slices.Concat(options.Expected, timeNames, []string{outcome, "key", "tau"})
+	options.Expected = slices.Concat(options.Expected, timeNames, []string{outcome, "key", "tau", options.Time, options.Key})
 	t, err := NewReader(in, options.Options)
 	if err != nil {
 		return nil, err
@@ -64,6 +65,16 @@ func NewForecasts(in *Input, options ForecastOptions) (*Forecasts, error) {
 	f := &Forecasts{table: t, labels: options.Labels, time: t.Column(timeNames...), key: t.Column("key"), tau: t.Column("tau")}
 	if f.outcome, err = t.Require("--outcome", outcome); err != nil && (options.Outcome != "" || !options.OptionalOutcome) {
 		return nil, err
+	}
+	if options.Time != "" {
+		if f.time, err = t.Require("--time-column", options.Time); err != nil {
+			return nil, err
+		}
+	}
+	if options.Key != "" {
+		if f.key, err = t.Require("--key-column", options.Key); err != nil {
+			return nil, err
+		}
 	}
 	taken := []int{f.time, f.key, f.tau, f.outcome}
 	for _, name := range options.Ignore {
@@ -135,7 +146,8 @@ func (f *Forecasts) readNumbers(row *Round) (err error) {
 	for _, column := range f.experts {
 		value, err := f.table.Number(column)
 		if errors.Is(err, errNotNumber) {
-			return fmt.Errorf("%w: leave the cell empty where there is no forecast, or --ignore a column that is not an expert", err)
+			return fmt.Errorf("%w: leave the cell empty where there is no forecast, or --ignore a column that is not an expert "+
+				"(--time-column and --key-column name those of times and keys)", err)
 		} else if err != nil {
 			return err
 		}
