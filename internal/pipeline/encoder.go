@@ -8,7 +8,7 @@ import (
 	"github.com/weighvane/weighvane/internal/wire"
 )
 
-// encoder is the engine's sink. It turns each output into a record.
+// encoder turns each output into a record.
 type encoder struct {
 	emit       func(*Output)
 	output     Output

@@ -32,9 +32,9 @@ type Output struct {
 
 // Pipeline is one partition's engine with its decoder. It is not safe for concurrent use.
 type Pipeline struct {
-	Engine  *engine.Engine
-	chunks  [chunksAtOnce]chunk
-	encoder encoder
+	Engine *engine.Engine
+	chunks [chunksAtOnce]chunk
+	server server
 }
 
 // Check returns an *engine.SettingError for the first of the models' settings that is wrong.
@@ -55,16 +55,22 @@ func Open(models engine.Models, options engine.Options) (*Pipeline, error) {
 	if p.Engine, err = engine.Open(models, options); err != nil {
 		return nil, err
 	}
+	p.server.engine, p.server.tray = p.Engine, &p.server.trays[0]
 	return &p, nil
 }
 
 // Process applies the records in order, and calls emit with each output. A zero Time means that a
-// record has no timestamp. After an error the outputs are void and the pipeline must be dropped.
+// record has no timestamp. Calls of emit come one at a time, before Process returns, but perhaps
+// from another goroutine, so it must not use the engine. After an error some outputs may be
+// missing, and the pipeline must be dropped.
 func (p *Pipeline) Process(records []stream.Record, emit func(*Output)) error {
-	p.encoder.emit = emit
+	if p.server.encoder.emit = emit; len(records) > chunkSize {
+		p.server.overlap()
+	}
+	defer p.server.finish()
 	return p.Each(records, func(record *stream.Record, event *engine.Event) error {
-		p.encoder.output.Cause = record
-		return p.Engine.Apply(event, &p.encoder)
+		p.server.cause = record
+		return p.Engine.Apply(event, &p.server)
 	})
 }
 

@@ -86,6 +86,28 @@ func TestABatchOfNewKeysTakesFewRoundTrips(t *testing.T) {
 	require.Less(t, store.trips, 10)
 }
 
+func TestALargeBatchGivesWhatItsRecordsGiveOneByOne(t *testing.T) {
+	var events []string
+	for i := range 4 * chunksAtOnce * chunkSize / 5 {
+		events = append(events, fmt.Sprintf(`{"key":%d,"value":%d}`, i%7, i), fmt.Sprintf(`{"key":"%d"`, i),
+			fmt.Sprintf(`{"model":"load","type":"predict","key":%d,"id":%d,"advice":{"a":%[2]d,"b":1}}`, i%5, i),
+			fmt.Sprintf(`{"model":"load","key":%d,"id":%d,"value":2}`, i%5, i-i%2),
+			fmt.Sprintf(`{"type":"tick","time":"%d-01-01T00:00:00Z"}`, 2026+i/1500))
+	}
+	outputs := func(batch int) (all []string) {
+		p, _ := open(t)
+		for records := range slices.Chunk(recordsOf(events...), batch) {
+			require.NoError(t, p.Process(records, func(o *Output) {
+				all = append(all, fmt.Sprintf("%d %s %s %d %t", o.Topic, o.Key, o.Value, o.Cause.Offset, o.Answers))
+			}))
+		}
+		return all
+	}
+	want := outputs(1)
+	require.Greater(t, len(want), len(events))
+	require.True(t, slices.Equal(want, outputs(len(events))))
+}
+
 func TestAWarmKeyAllocatesNothing(t *testing.T) {
 	for _, event := range []string{
 		`{"key":"s17","value":%d.5}`,

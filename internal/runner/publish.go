@@ -20,9 +20,6 @@ type parcel struct {
 }
 
 func (s *session) emit(output *pipeline.Output) {
-	if s.pipeline.Engine.Err() != nil {
-		return
-	}
 	if s.outbox.Add(output); len(s.outbox.text) >= maxOutboxBytes {
 		s.sendOutbox(0, time.Time{})
 	}

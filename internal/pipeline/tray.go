@@ -1,0 +1,172 @@
+package pipeline
+
+import (
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/stream"
+)
+
+// A tray is passed on once it holds trayOutputs, or trayBytes of what they point to.
+const (
+	trayOutputs = 512
+	trayBytes   = 256 << 10
+	traysAtOnce = 4
+)
+
+// A tray holds copies of the engine's outputs until they are encoded, so that another core
+// can do that.
+type tray struct {
+	order       []served
+	predictions []engine.Prediction
+	scores      []engine.Score
+	rejections  []engine.Rejection
+	expiries    []engine.Expiry
+
+	text    []byte
+	numbers []float64
+	awake   []bool
+}
+
+// served is an output's cause, its kind and its place among that kind.
+type served struct {
+	cause *stream.Record
+	kind  outputKind
+	place int
+}
+
+type outputKind uint8
+
+const (
+	prediction outputKind = iota
+	score
+	rejection
+	expiry
+)
+
+func (t *tray) full() bool {
+	return len(t.order) >= trayOutputs || len(t.text)+8*len(t.numbers) >= trayBytes
+}
+
+// encode hands the outputs to e, in order, and empties the tray.
+func (t *tray) encode(e *encoder) {
+	for _, s := range t.order {
+		switch e.output.Cause = s.cause; s.kind {
+		case prediction:
+			e.Prediction(&t.predictions[s.place])
+		case score:
+			e.Score(&t.scores[s.place])
+		case rejection:
+			e.Rejection(&t.rejections[s.place])
+		case expiry:
+			e.Expiry(&t.expiries[s.place])
+		}
+	}
+	t.order, t.predictions, t.scores, t.rejections, t.expiries = t.order[:0], t.predictions[:0], t.scores[:0], t.rejections[:0], t.expiries[:0]
+	t.text, t.numbers, t.awake = t.text[:0], t.numbers[:0], t.awake[:0]
+}
+
+// keep points *s at a copy in the arena. Nil stays nil.
+func keep[T any](arena, s *[]T) {
+	if len(*s) > 0 {
+		*arena = append(*arena, *s...)
+		*s = (*arena)[len(*arena)-len(*s):]
+	}
+}
+
+func (t *tray) keepDatum(d *engine.Datum) {
+	keep(&t.text, &d.Text)
+	keep(&t.numbers, &d.List)
+}
+
+// keepPerExpert shares the names, which never change.
+func (t *tray) keepPerExpert(p *engine.PerExpert) {
+	keep(&t.numbers, &p.Values)
+	keep(&t.awake, &p.Awake)
+}
+
+// server is the engine's sink. It fills trays, and has them encoded.
+type server struct {
+	*tray
+	engine  *engine.Engine
+	cause   *stream.Record
+	encoder encoder
+	trays   [traysAtOnce]tray
+	// filled and emptied are set while another goroutine encodes.
+	filled, emptied chan *tray
+}
+
+// overlap has trays encoded by another goroutine, until finish.
+func (s *server) overlap() {
+	filled, emptied := make(chan *tray, traysAtOnce), make(chan *tray, traysAtOnce)
+	for i := 1; i < traysAtOnce; i++ {
+		emptied <- &s.trays[i]
+	}
+	go func() {
+		defer close(emptied)
+		for t := range filled {
+			t.encode(&s.encoder)
+			emptied <- t
+		}
+	}()
+	s.filled, s.emptied = filled, emptied
+}
+
+// finish returns once every output has been emitted.
+func (s *server) finish() {
+	if s.pass(); s.filled != nil {
+		close(s.filled)
+		for range s.emptied { //nolint:revive // waits for the goroutine
+		}
+	}
+	s.tray, s.filled, s.emptied = &s.trays[0], nil, nil
+}
+
+func (s *server) pass() {
+	switch {
+	case s.engine.Err() != nil: // the outputs may be void
+		*s.tray = tray{}
+	case s.filled == nil:
+		s.encode(&s.encoder)
+	default:
+		s.filled <- s.tray
+		s.tray = <-s.emptied
+	}
+}
+
+func (s *server) add(kind outputKind, count int) {
+	if s.order = append(s.order, served{s.cause, kind, count - 1}); s.full() {
+		s.pass()
+	}
+}
+
+func (s *server) Prediction(p *engine.Prediction) {
+	s.predictions = append(s.predictions, *p)
+	p = &s.predictions[len(s.predictions)-1]
+	keep(&s.text, &p.ID)
+	s.keepDatum(&p.Value)
+	s.keepPerExpert(&p.Weights)
+	s.add(prediction, len(s.predictions))
+}
+
+func (s *server) Score(x *engine.Score) {
+	s.scores = append(s.scores, *x)
+	x = &s.scores[len(s.scores)-1]
+	keep(&s.text, &x.ID)
+	s.keepDatum(&x.Prediction)
+	s.keepDatum(&x.Outcome)
+	s.keepPerExpert(&x.Losses)
+	s.add(score, len(s.scores))
+}
+
+func (s *server) Rejection(r *engine.Rejection) {
+	s.rejections = append(s.rejections, *r)
+	r = &s.rejections[len(s.rejections)-1]
+	keep(&s.text, &r.Event)
+	keep(&s.text, &r.Key)
+	s.add(rejection, len(s.rejections))
+}
+
+func (s *server) Expiry(x *engine.Expiry) {
+	s.expiries = append(s.expiries, *x)
+	keep(&s.text, &s.expiries[len(s.expiries)-1].ID)
+	s.add(expiry, len(s.expiries))
+}
