@@ -29,10 +29,18 @@ func (m *mlpol) variances() []float64 { return m.column(2) }
 func (m *mlpol) refresh() {
 	scores, variances := m.work(), m.variances()
 	for i, regret := range m.regrets() {
-		scores[i] = (regret + math.Abs(regret)) / 2 / (variances[i] + m.peak)
+		scores[i] = polyScore(regret, variances[i], m.peak)
 	}
+	m.applyPrior()
+}
+
+func polyScore(regret, variance, peak float64) float64 {
+	return (regret + math.Abs(regret)) / 2 / (variance + peak)
+}
+
+func (m *mlpol) applyPrior() {
 	for i, mass := range m.prior {
-		scores[i] *= mass
+		m.work()[i] *= mass
 	}
 }
 
@@ -59,19 +67,26 @@ func (m *mlpol) Update(round *Round) {
 	// A round adds to the potential at most Σ mass·r²/(V+B), plus a cross term that is positive
 	// only if the mix lost more than the mean of its experts.
 	growth := float64(2 * sum * max(0, own-mean))
-	regrets, variances := m.regrets(), m.variances()
+	record, before, decay := size*size > m.peak, m.peak, m.decay
+	after := max(decay*before, size*size, leastSquare)
+	d, prior := len(losses), m.prior
+	scores, regrets, variances := m.work()[:d], m.regrets()[:d], m.variances()[:d]
 	for i, loss := range losses {
-		if !takesPart(awake, i) {
-			continue
+		regret, variance := regrets[i], variances[i]
+		if takesPart(awake, i) {
+			r := own - loss
+			added := r / (variance + before) * r
+			if prior != nil {
+				added *= prior[i]
+			}
+			growth += float64(added)
+			regret, variance = float64(decay*regret)+r, float64(decay*variance)+float64(r*r)
+			regrets[i], variances[i] = regret, variance
 		}
-		r := own - loss
-		growth += float64(r / (variances[i] + m.peak) * r * m.mass(i))
-		regrets[i] = float64(m.decay*regrets[i]) + r
-		variances[i] = float64(m.decay*variances[i]) + float64(r*r)
+		scores[i] = polyScore(regret, variance, after)
 	}
-	record := size*size > m.peak
-	m.peak = max(m.decay*m.peak, size*size, leastSquare)
-	m.refresh()
+	m.peak = after
+	m.applyPrior()
 	if record {
 		// The old B understates this round, by any factor; the potential itself is the better limit.
 		m.coverPotential()
