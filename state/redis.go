@@ -72,15 +72,12 @@ func readHash(ctx context.Context, process func(context.Context, redis.Cmder) er
 }
 
 func (s *redisStore) Scan(ctx context.Context, partition int, visit func(name string, value []byte) error) error {
-	// HSCAN may repeat a field while Redis resizes the hash.
-	seen := map[string]bool{headField: true}
 	for cursor := uint64(0); ; {
 		page, next, err := s.client.HScan(ctx, s.keys(partition).state, cursor, "", scanPage).Result()
 		for pair := range slices.Chunk(page, 2) {
-			if seen[pair[0]] {
+			if pair[0] == headField {
 				continue
 			}
-			seen[pair[0]] = true
 			if err := visit(strings.TrimPrefix(pair[0], escape), []byte(pair[1])); err != nil {
 				return err
 			}

@@ -71,6 +71,8 @@ func TestALeaseOutlastsAnOutageThatLosesNothing(t *testing.T) {
 type tap struct {
 	// beforeExec runs once. If it returns true, Redis gets the EXEC and the client never hears back.
 	beforeExec atomic.Pointer[func() (loseReply bool)]
+	// target is where new connections lead, as a name in DNS would say.
+	target atomic.Pointer[string]
 }
 
 func throughTap(t *testing.T, server *testenv.Redis) (fixture, *tap) {
@@ -78,13 +80,14 @@ func throughTap(t *testing.T, server *testenv.Redis) (fixture, *tap) {
 	require.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
 	p := &tap{}
+	p.target.Store(&server.Addr)
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go p.relay(client, server.Addr)
+			go p.relay(client, *p.target.Load())
 		}
 	}()
 	return fixture{t, openRedis(t, state.RedisConfig{URL: "redis://" + listener.Addr().String()}), 0}, p
@@ -154,6 +157,22 @@ func TestACommitThatRedisHasNoRoomForChangesNothing(t *testing.T) {
 
 	require.NoError(t, server.Client.ConfigSet(t.Context(), "maxmemory", "0").Err())
 	f.commit(lease, checkpoint)
+}
+
+// Hosted services fail over by moving a name, and leave old connections open to what is now a replica.
+func TestAConnectionToADemotedMasterIsDropped(t *testing.T) {
+	t.Parallel()
+	demoted, promoted := testenv.StartRedis(t), testenv.StartRedis(t)
+	f, tap := throughTap(t, demoted)
+	f.acquire()
+	host, port, _ := net.SplitHostPort(promoted.Addr)
+	require.NoError(t, demoted.Client.Do(t.Context(), "replicaof", host, port).Err())
+	tap.target.Store(&promoted.Addr)
+
+	_, err := f.store.Acquire(t.Context(), 0)
+	require.ErrorContains(t, err, "READONLY")
+	f.commit(f.acquire(), put(1, "a", "1"))
+	assert.Equal(t, "1", promoted.Client.HGet(t.Context(), stateKey, "a").Val())
 }
 
 func TestADeadlineInterruptsASilentRedis(t *testing.T) {

@@ -34,7 +34,12 @@ func (s *redisStore) update(ctx context.Context, partition int, decide func([]by
 			t.pipe.Unlink(ctx, k.state, k.index, k.views)
 		}
 		t.write(c)
-		return t.exec()
+		if err = t.exec(); redis.IsReadOnlyError(err) {
+			// go-redis hangs up on a demoted master only when it refuses a write outside a
+			// transaction. This one names no field that can exist.
+			tx.HDel(ctx, k.state, escape)
+		}
+		return err
 	}
 	for {
 		if err := s.client.Watch(ctx, attempt, k.state); !errors.Is(err, redis.TxFailedErr) {

@@ -28,8 +28,9 @@ type Store interface {
 	Read(ctx context.Context, partition int, names []string) ([][]byte, error)
 	// Offset returns the offset of the last commit, if there has been one.
 	Offset(ctx context.Context, partition int) (offset int64, stored bool, err error)
-	// Scan visits each entry once, in no promised order, and stops at the first error. The
-	// visitor may keep the value and use the store. Commits made meanwhile may be seen in part.
+	// Scan visits each entry, in no promised order, and stops at the first error. The visitor may
+	// keep the value and use the store. Commits made meanwhile may be seen in part, and after many
+	// deletions Redis can give an entry twice.
 	Scan(ctx context.Context, partition int, visit func(name string, value []byte) error) error
 	// Range returns the members of the index that lie in each span, span after span and in byte
 	// order within one, up to limit in all. It takes one round trip and is not fenced.
