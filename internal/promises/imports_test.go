@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -20,15 +21,27 @@ import (
 
 const module = "github.com/weighvane/weighvane/"
 
-// Data flows one way: a package imports only from the layers before its own. Folders count as
-// their parent. The packages that face users are not listed: they come after all of these.
-var layers = [][]string{
-	{"internal/vec", "internal/codec", "internal/clock", "internal/fence", "internal/table", "internal/broker"},
-	{"aggregator", "experts", "internal/bandit", "internal/formula", "stream", "state"},
-	{"internal/engine"},
-	{"internal/wire", "internal/stored"},
-	{"internal/pipeline"},
-	{"internal/runner"},
+// layers holds the rows of the architecture page's table of packages, top row first.
+type layers [][]string
+
+func readLayers(t *testing.T) (rows layers) {
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "architecture.md"))
+	require.NoError(t, err)
+	_, section, _ := strings.Cut(string(page), "\n## Packages")
+	section, _, _ = strings.Cut(section, "\n## ")
+	for _, row := range regexp.MustCompile("(?m)^\\|[^|]+\\|([^|]*`[^|]*)\\|").FindAllStringSubmatch(section, -1) {
+		var members []string
+		for name := range strings.SplitSeq(row[1], ",") {
+			name = strings.Trim(name, " *`")
+			if _, err := os.Stat(filepath.Join(testenv.Root(), name)); err != nil {
+				name = "internal/" + name
+			}
+			require.DirExists(t, filepath.Join(testenv.Root(), name))
+			members = append(members, name)
+		}
+		rows = append(rows, members)
+	}
+	return rows
 }
 
 // Pure packages compute, and know nothing of Kafka, Redis, files or the network.
@@ -52,13 +65,14 @@ func owner(list []string, pkg string) string {
 	return ""
 }
 
-func layerOf(pkg string) (layer int, member string) {
-	for i, members := range layers {
+// rowOf gives -1 for a package that the table lacks.
+func (l layers) rowOf(pkg string) (row int, member string) {
+	for i, members := range l {
 		if member := owner(members, pkg); member != "" {
 			return i, member
 		}
 	}
-	return len(layers), ""
+	return -1, ""
 }
 
 // eachSource visits the module's Go files for every platform, apart from tests.
@@ -86,38 +100,42 @@ func eachSource(t *testing.T, visit func(name string, file *ast.File)) {
 }
 
 func TestImportsFollowTheLayers(t *testing.T) {
+	l := readLayers(t)
 	eachSource(t, func(name string, file *ast.File) {
+		row, _ := l.rowOf(name)
+		assert.NotEqual(t, -1, row, "docs/architecture.md lacks the package of %s", name)
 		for _, spec := range file.Imports {
 			imported := strings.Trim(spec.Path.Value, `"`)
-			assert.True(t, mayImport(path.Dir(name), imported), "%s must not import %s", name, imported)
+			assert.True(t, l.mayImport(path.Dir(name), imported), "%s must not import %s", name, imported)
 		}
 	})
 }
 
-func mayImport(pkg, imported string) bool {
+func (l layers) mayImport(pkg, imported string) bool {
 	imported, ours := strings.CutPrefix(imported, module)
 	if !ours {
 		standard := !strings.Contains(imported, ".")
 		return owner(pure, pkg) == "" || standard && owner(inputOutput, imported) == "" || owner(pureLibraries, imported) != ""
 	}
-	if owner(forTests, imported) != "" {
+	if owner(forTests, imported) != "" || owner(forTests, pkg) != "" {
 		return owner(forTests, pkg) != ""
 	}
 	if owner(pure, pkg) != "" && owner(pure, imported) == "" {
 		return false
 	}
-	from, fromMember := layerOf(pkg)
-	to, toMember := layerOf(imported)
-	return to < from || fromMember == toMember
+	from, fromMember := l.rowOf(pkg)
+	to, toMember := l.rowOf(imported)
+	return to > from || fromMember == toMember
 }
 
 func TestTheLayersForbidWhatTheyShould(t *testing.T) {
+	l := readLayers(t)
 	for _, forbidden := range [][2]string{
 		{"aggregator", "github.com/segmentio/kafka-go"}, {"experts", "github.com/redis/go-redis/v9"}, {"aggregator/convex", module + "experts"},
 		{"internal/engine", module + "stream"}, {"internal/engine", "net/http"}, {"state", module + "internal/engine"},
 		{"internal/runner", module + "internal/config"}, {"cmd/weighvane", module + "internal/testenv"},
 	} {
-		assert.False(t, mayImport(forbidden[0], forbidden[1]), forbidden)
+		assert.False(t, l.mayImport(forbidden[0], forbidden[1]), forbidden)
 	}
 }
 
