@@ -13,7 +13,9 @@ func (e *Engine) bandit(m *model, key []byte, event *Event) *Fault {
 	if event.Type == AdviceEvent || len(event.Advice) > 0 || len(event.Losses) > 0 {
 		return Faultf(WrongKind, "advice: model %s is a bandit; advice and losses need a model of kind ensemble", m.name)
 	}
-	if event.Type == OutcomeEvent {
+	// An event that has both a choice and a value is a logged decision together with its reward.
+	rewards := event.Type == OutcomeEvent || len(event.Choice) > 0 && event.Value.Shape != Absent
+	if rewards {
 		if fault := m.checkReward(&event.Value); fault != nil {
 			return fault
 		}
@@ -30,14 +32,13 @@ func (e *Engine) bandit(m *model, key []byte, event *Event) *Fault {
 		}
 		return nil
 	case event.Type == PredictEvent || !decided && len(event.Choice) > 0:
-		// An outcome that says what was chosen is a logged decision together with its reward.
-		if event.Type == OutcomeEvent && r != nil {
+		if rewards && r != nil {
 			if _, fault := e.rewardable(r); fault != nil {
 				return fault
 			}
 		}
 		r, fault := e.allocate(e.key(m, key), key, r, event)
-		if fault != nil || event.Type == PredictEvent {
+		if fault != nil || !rewards {
 			return fault
 		}
 		return e.reward(r, event)

@@ -87,6 +87,9 @@ func (e *Engine) seat(p *panel, k *keyState, horizon int, a *advice, outcome *Da
 	f, width, fault := m.shape(a, k)
 	if fault == nil && width == 0 {
 		fault = Faultf(NoAdvice, "%s: no expert is awake in this round", a.field())
+		if len(m.builtins) > 0 {
+			fault.Detail += "; to give the built-in ones history, send past outcomes without an id"
+		}
 	}
 	if fault == nil && outcome.Shape != Absent {
 		fault = m.checkOutcomeFits(outcome, f, width)

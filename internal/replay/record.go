@@ -75,7 +75,7 @@ func IsRecord(text []byte) bool {
 
 // ReadRecord reads a line that WriteRecord wrote.
 func ReadRecord(text []byte) (stream.Record, Layout, error) {
-	var line recordLine
+	line := recordLine{Layout: Layout{Partitions: 1, Partitioner: "murmur2"}} // for records written by hand
 	if err := json.Unmarshal(text, &line); err != nil {
 		return stream.Record{}, Layout{}, fmt.Errorf("not a whole record of `weighvane tail --events`: %w", err)
 	}
