@@ -23,17 +23,21 @@ type modelWithPriorList struct {
 	Weights []float64 `json:"prior"`
 }
 
-// decodeShorthand reads the settings that may be written in a second form: a rule as its name
-// alone, shadows as a list, and a bandit's prior as a list.
+// decodeShorthand reads the settings that may be written in a second form: a rule or a
+// built-in expert as its name alone, shadows and a bandit's prior as lists, and fields nested.
 func (d *decoder) decodeShorthand(node ast.Node, target reflect.Value, p path) (handled bool, err error) {
-	block, isBlock := node.(*ast.MappingNode)
-	if isBlock {
-		model, isModel := target.Addr().Interface().(*engine.Model)
-		if isModel && slices.ContainsFunc(block.Values, isPriorList) {
-			return true, d.decodeWithPriorList(block, model, p)
+	if block, isBlock := node.(*ast.MappingNode); isBlock {
+		switch setting := target.Addr().Interface().(type) {
+		case *engine.Model:
+			if slices.ContainsFunc(block.Values, isPriorList) {
+				return true, d.decodeWithPriorList(block, setting, p)
+			}
+		case *map[string]string:
+			return true, d.decodeFields(block, setting, p)
 		}
+		return false, nil
 	}
-	if isBlock || node.Type() == ast.NullType {
+	if node.Type() == ast.NullType {
 		return false, nil
 	}
 	switch setting := target.Addr().Interface().(type) {
@@ -41,6 +45,8 @@ func (d *decoder) decodeShorthand(node ast.Node, target reflect.Value, p path) (
 		return true, d.decode(node, reflect.ValueOf(&setting.Rule).Elem(), p)
 	case *listedShadow:
 		return true, d.decode(node, reflect.ValueOf(&setting.Rule).Elem(), p)
+	case *engine.Expert:
+		return true, d.decode(node, reflect.ValueOf(&setting.Kind).Elem(), p)
 	case *engine.Shadows:
 		return true, d.decodeShadowList(node, setting, p)
 	}
@@ -91,6 +97,33 @@ func (d *decoder) decodeShadowList(node ast.Node, shadows *engine.Shadows, p pat
 			shadow.Rule = "" // as the block form has it, so that changing form restarts no shadow
 		}
 		(*shadows)[name], d.lines[p.child(name).id()] = shadow.Learning, lineOf(item)
+	}
+	return nil
+}
+
+// decodeFields reads advice: {gam: path} as advice.gam: path.
+func (d *decoder) decodeFields(block *ast.MappingNode, fields *map[string]string, p path) error {
+	entries, err := d.entries(block, p, 0)
+	if err != nil || len(entries) == 0 {
+		return err
+	}
+	*fields = map[string]string{}
+	for _, entry := range entries {
+		name, paths := nameOf(entry), map[string]string{}
+		d.lines[p.child(name).id()] = lineOf(entry.Key)
+		if nested, isBlock := entry.Value.(*ast.MappingNode); isBlock {
+			err = d.decodeBlock(nested, reflect.ValueOf(&paths).Elem(), p.child(name))
+		} else {
+			var single string
+			err = d.decode(entry.Value, reflect.ValueOf(&single).Elem(), p.child(name))
+			(*fields)[name] = single
+		}
+		if err != nil {
+			return err
+		}
+		for member, at := range paths {
+			(*fields)[name+"."+member] = at
+		}
 	}
 	return nil
 }

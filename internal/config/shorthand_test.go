@@ -13,8 +13,10 @@ func TestShorthandsMeanTheLongForm(t *testing.T) {
 		"kind: ensemble, shadows: {old: boa}":   "kind: ensemble, shadows: {old: {rule: boa}}",
 		"kind: ensemble, shadows: [{rule: hedge, eta: 1}, {rule: hedge, eta: 2}, {name: old, rule: boa}]": "kind: ensemble, " +
 			"shadows: {hedge: {eta: 1}, hedge_2: {rule: hedge, eta: 2}, old: {rule: boa}}",
-		"kind: bandit, prior: [0.9, 0.1], arms: [b, a]": "kind: bandit, arms: [b, a], prior: {a: 0.1, b: 0.9}",
-		"kind: bandit, arms: [a, b], sticky: off":       "kind: bandit, arms: [a, b]",
+		"kind: series, experts: {naive: last}":                     "kind: series, experts: {naive: {kind: last}}",
+		"kind: ensemble, fields: {value: y, advice: {gam: p.gam}}": "kind: ensemble, fields: {value: y, advice.gam: p.gam}",
+		"kind: bandit, prior: [0.9, 0.1], arms: [b, a]":            "kind: bandit, arms: [b, a], prior: {a: 0.1, b: 0.9}",
+		"kind: bandit, arms: [a, b], sticky: off":                  "kind: bandit, arms: [a, b]",
 	} {
 		assert.Equal(t, mustParse(t, "models: {m: {"+long+"}}").Models, mustParse(t, "models: {m: {"+short+"}}").Models, short)
 	}

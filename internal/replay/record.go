@@ -73,9 +73,10 @@ func IsRecord(text []byte) bool {
 	return bytes.Contains(text, []byte(recordType)) && json.Unmarshal(text, &line) == nil && line.Type == recordType && line.Partition != nil
 }
 
-// ReadRecord reads a line that WriteRecord wrote.
+// ReadRecord reads a line that WriteRecord wrote. One written by hand may leave out its layout,
+// and its offset, which is then -1.
 func ReadRecord(text []byte) (stream.Record, Layout, error) {
-	line := recordLine{Layout: Layout{Partitions: 1, Partitioner: "murmur2"}} // for records written by hand
+	line := recordLine{Offset: -1, Layout: Layout{Partitions: 1, Partitioner: stream.Murmur2}}
 	if err := json.Unmarshal(text, &line); err != nil {
 		return stream.Record{}, Layout{}, fmt.Errorf("not a whole record of `weighvane tail --events`: %w", err)
 	}

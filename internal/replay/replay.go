@@ -83,6 +83,9 @@ func (r *replayer) applyRecords(lines []Line) error {
 		if err != nil {
 			return err
 		}
+		if record.Offset < 0 {
+			record.Offset = p.next
+		}
 		if record.Offset < p.next {
 			continue // dumps that overlap were joined, and the service applied this record once
 		}

@@ -108,3 +108,8 @@ func TestADamagedDumpNamesItsLine(t *testing.T) {
 		assert.Equal(t, prediction("1", "5"), output.String())
 	}
 }
+
+func TestRecordsNeedNoOffsetOrLayout(t *testing.T) {
+	input := `{"type":"record","partition":0,"event":"5"}` + "\n" + `{"type":"record","partition":0,"event":"6"}`
+	assert.Equal(t, prediction("1", "5")+prediction("2", "6"), run(t, input))
+}

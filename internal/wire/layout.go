@@ -101,6 +101,9 @@ func (n *node) add(path []string, t target) bool {
 	return true
 }
 
+// dotted turns the a[0] of JSONPath and jq into a.0.
+var dotted = strings.NewReplacer("[", ".", "]", "")
+
 // newLayout says where each field is: at its mapped path, or else under its own name.
 func newLayout(fields map[string]string) (*node, *engine.SettingError) {
 	root := &node{}
@@ -120,7 +123,7 @@ func newLayout(fields map[string]string) (*node, *engine.SettingError) {
 		if fields[name] == "" {
 			continue // the topic uses this name for something else
 		}
-		path := strings.Split(fields[name], ".")
+		path := strings.Split(dotted.Replace(strings.TrimPrefix(fields[name], "$.")), ".")
 		if slices.Contains(path, "") || len(path) > maxDepth {
 			return nil, wrong("%q is not a path such as reading.kwh", fields[name])
 		}
