@@ -78,27 +78,39 @@ func (in *Intake) Close() {
 	in.workers.Wait()
 }
 
-// countLifetime is how soon added partitions are noticed.
-const countLifetime = 5 * time.Second
+const (
+	// countLifetime is how soon added partitions are noticed.
+	countLifetime = 5 * time.Second
+	// recountWait is how long a caller waits for a fresh count before the old one serves.
+	recountWait = 250 * time.Millisecond
+)
 
 type partitionCount struct {
 	count int
 	asked time.Time
 }
 
-// partitions returns a topic's size. Only the first call waits for the broker.
+// partitions returns a topic's size. The one caller that finds it out of date asks again, since
+// after a quiet spell the topic may have grown long ago.
 func (in *Intake) partitions(ctx context.Context, topic string) (int, error) {
 	in.mu.Lock()
 	known, ok := in.counts[topic]
-	if ok && time.Since(known.asked) > countLifetime {
+	stale := ok && time.Since(known.asked) > countLifetime
+	if stale {
 		in.counts[topic] = partitionCount{known.count, time.Now()}
-		in.workers.Go(func() { _, _ = in.count(in.life, topic) }) // on failure the old count serves
 	}
 	in.mu.Unlock()
-	if ok {
-		return known.count, nil
+	if !ok {
+		return in.count(ctx, topic)
 	}
-	return in.count(ctx, topic)
+	if stale {
+		brief, cancel := context.WithTimeout(ctx, recountWait)
+		defer cancel()
+		if count, err := in.count(brief, topic); err == nil {
+			return count, nil
+		}
+	}
+	return known.count, nil
 }
 
 func (in *Intake) count(ctx context.Context, topic string) (int, error) {

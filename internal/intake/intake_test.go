@@ -32,6 +32,8 @@ type fakeLog struct {
 	records        map[place][]stream.Record
 	echo, down     bool
 	batches, reads int
+	// added is how many partitions each topic has gained. When negative, asking for them hangs.
+	added int
 }
 
 func (l *fakeLog) locked(change func()) {
@@ -51,7 +53,12 @@ func (l *fakeLog) call(ctx context.Context, answer func() (done bool)) error {
 	return nil
 }
 
-func (l *fakeLog) Partitions(context.Context, string) (int, error) { return partitions, nil }
+func (l *fakeLog) Partitions(ctx context.Context, _ string) (count int, err error) {
+	if l.locked(func() { count = partitions + l.added }); l.added < 0 {
+		<-ctx.Done()
+	}
+	return count, ctx.Err()
+}
 
 func (l *fakeLog) Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error) {
 	time.Sleep(10 * time.Millisecond) // slower than a write, so that not waiting for it loses the answer
@@ -163,6 +170,18 @@ func TestControlsForAllAndTicksReachEveryPartition(t *testing.T) {
 			clear(log.records)
 			require.NoError(t, write(t.Context(), in, text))
 			assert.Len(t, log.records, copies, text)
+		}
+	})
+}
+
+func TestTheFirstWriteAfterAQuietSpellSeesAddedPartitions(t *testing.T) {
+	run(t, func(t *testing.T, in *Intake, log *fakeLog) {
+		for _, step := range []struct{ added, reached int }{{0, partitions}, {2, partitions + 2}, {-1, partitions + 2}} {
+			log.added = step.added
+			clear(log.records)
+			time.Sleep(time.Hour)
+			require.NoError(t, write(t.Context(), in, `{"type":"tick"}`))
+			assert.Len(t, log.records, step.reached)
 		}
 	})
 }

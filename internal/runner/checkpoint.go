@@ -95,7 +95,7 @@ func (s *session) saveLast() error {
 		}
 	}
 	if s.lasting.Err() != nil {
-		return nil
+		return context.Cause(s.lasting)
 	}
 	s.show()
 	s.mark.Open = false
