@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/internal/engine"
@@ -33,6 +34,10 @@ func setting[T any](f *modelFlags, parse func(string) (T, error), place func(*en
 func addModelFlags(command *cobra.Command) *modelFlags {
 	type model = engine.Model
 	f, flags := &modelFlags{}, command.Flags()
+	// A setting may keep the spelling that it has in a file, as in --half_life.
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
+	})
 	word := func(name, usage string, place func(*model) *string) {
 		flags.Func(name, usage, setting(f, func(text string) (string, error) { return strings.ToLower(text), nil }, place))
 	}
