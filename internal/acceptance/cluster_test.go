@@ -15,7 +15,7 @@ func TestTheServiceAndItsRepairsWorkOnARedisCluster(t *testing.T) {
 	cluster := testenv.StartRedisCluster(t)
 	d := &deployment{t: t, dir: t.TempDir(), kafka: testenv.StartKafka(t)}
 	d.events = d.kafka.Topic(t, 3)
-	d.write(settingsFile, d.kafkaSettings()+"redis: {cluster: ["+cluster.Addrs[0]+"]}\n"+seriesModel)
+	d.writeSettings(d.kafkaSettings() + "redis: {cluster: [" + cluster.Addrs[0] + "]}\n" + seriesModel)
 	var events strings.Builder
 	for i := range 60 {
 		fmt.Fprintf(&events, `{"key":%q,"value":%d}`+"\n", threeKeys[i%3], i%7)

@@ -27,7 +27,7 @@ const settingsFile = "weighvane.yaml"
 // embedded returns a deployment with these settings, which name no servers.
 func embedded(t *testing.T, settings string) *deployment {
 	d := &deployment{t: t, dir: t.TempDir()}
-	d.write(settingsFile, settings)
+	d.writeSettings(settings)
 	return d
 }
 
@@ -35,7 +35,7 @@ func embedded(t *testing.T, settings string) *deployment {
 func external(t *testing.T, settings string) *deployment {
 	d := &deployment{t: t, dir: t.TempDir(), redis: testenv.StartRedis(t), kafka: testenv.StartKafka(t)}
 	d.events = d.kafka.Topic(t, 3)
-	d.write(settingsFile, d.kafkaSettings()+"redis: {url: "+d.redis.URL()+"}\n"+settings)
+	d.writeSettings(d.kafkaSettings() + "redis: {url: " + d.redis.URL() + "}\n" + settings)
 	return d
 }
 
@@ -50,8 +50,8 @@ func (d *deployment) kafkaSettings() string {
 `, strings.Join(d.kafka.Brokers, ", "), d.events, d.kafka.SessionTimeout)
 }
 
-func (d *deployment) write(name, text string) {
-	require.NoError(d.t, os.WriteFile(filepath.Join(d.dir, name), []byte(text), 0o600))
+func (d *deployment) writeSettings(text string) {
+	require.NoError(d.t, os.WriteFile(filepath.Join(d.dir, settingsFile), []byte(text), 0o600))
 }
 
 // launch starts an instance on free ports.

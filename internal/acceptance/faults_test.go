@@ -52,7 +52,7 @@ type pair struct {
 func startPair(t *testing.T) *pair {
 	p := &pair{deployment: &deployment{t: t, dir: t.TempDir(), kafka: testenv.StartKafka(t)}, sentinel: testenv.StartRedisSentinel(t)}
 	p.events = p.kafka.Topic(t, faultPartitions)
-	p.write(settingsFile, fmt.Sprintf("%sredis: {sentinels: [%s], master_name: %s}\n%s",
+	p.writeSettings(fmt.Sprintf("%sredis: {sentinels: [%s], master_name: %s}\n%s",
 		p.kafkaSettings(), p.sentinel.Addrs[0], p.sentinel.MasterName, faultSettings))
 	var err error
 	p.settings, err = config.Load(filepath.Join(p.dir, settingsFile), config.Flags{})

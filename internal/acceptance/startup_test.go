@@ -34,7 +34,7 @@ func TestTheEmbeddedPartsSurviveRestarts(t *testing.T) {
 		},
 		"Kafka and file": func(t *testing.T) *deployment {
 			d := &deployment{t: t, dir: t.TempDir(), kafka: testenv.StartKafka(t), events: testenv.Unique("events")}
-			d.write(settingsFile, d.kafkaSettings())
+			d.writeSettings(d.kafkaSettings())
 			return d
 		},
 	} {

@@ -97,14 +97,12 @@ func (r *Runner) Run(ctx context.Context) error {
 // checkSettings leaves every other fault, an outage included, for the partitions to find.
 func (r *Runner) checkSettings(ctx context.Context) error {
 	count, _ := r.log.Partitions(ctx, r.config.Group.Topic)
-	for number := range count {
+	for number, reachable := 0, true; number < count && reachable; number++ {
 		_, err := engine.Open(r.config.Models, engine.Options{Source: stored.Unfenced(ctx, r.config.Store, number)})
-		if _, conflict := errors.AsType[*engine.ConflictError](err); conflict {
-			return StopFor(err)
+		if stop := StopFor(err); stop != nil && stop.Cause == SettingsConflict {
+			return stop
 		}
-		if err != nil {
-			break
-		}
+		reachable = err == nil || StopFor(err) != nil
 	}
 	return nil
 }
