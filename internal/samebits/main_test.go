@@ -28,7 +28,7 @@ func output(t *testing.T, environment []string, program string, args ...string) 
 func build(t *testing.T, environment ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "samebits")
-	output(t, environment, "go", "build", "-o", path, ".")
+	output(t, append(environment, "GOGC=400"), "go", "build", "-o", path, ".")
 	return path
 }
 
