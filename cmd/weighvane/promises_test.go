@@ -34,7 +34,7 @@ func TestPromisedNamesStay(t *testing.T) {
 		commandsAndFlags(newRootCommand()),
 		settingPaths("setting ", reflect.TypeFor[config.Settings]()),
 		literals(t, "metric", "metrics", `"(weighvane_\w+)"`),
-		literals(t, "route", "httpapi", `\{((?:get|post), "/[^"]*")`),
+		literals(t, "route", "httpapi", `\{(get|post), "(/[^"]*)"`),
 		each("rule", aggregator.Names()), each("control", engine.Ops()), each("reason", engine.Reasons()), each("cause", runner.Causes()),
 	)
 	text, err := os.ReadFile(promisesFile)
@@ -94,9 +94,9 @@ func literals(t *testing.T, kind, folder, pattern string) []string {
 	for _, path := range paths {
 		source, err := os.ReadFile(path)
 		require.NoError(t, cmp.Or(globErr, err))
-		for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(source, -1) {
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(source), -1) {
 			if !strings.HasSuffix(path, "_test.go") {
-				names = append(names, string(match[1]))
+				names = append(names, strings.Join(match[1:], " "))
 			}
 		}
 	}
