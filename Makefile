@@ -17,11 +17,11 @@ lint:
 
 # For example: make bench BENCH='-rows throughput,latency -repeats 3'
 bench: build
-	go run ./internal/bench $(BENCH)
+	go run ./internal/testing/bench $(BENCH)
 
 dist:
 	.ci/dist '$(VERSION)' '$(DIST)' $(PLATFORMS)
 
 soak:
-	go test ./internal/runner -run "TestSimulation$$" -seeds 5000
-	go test ./internal/acceptance -run TestFaults -faults 100 -timeout 1h -count 1 -v
+	go test ./internal/service/runner -run "TestSimulation$$" -seeds 5000
+	go test ./internal/testing/acceptance -run TestFaults -faults 100 -timeout 1h -count 1 -v

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // The members of auto. Each proposes weights: its column of scores, divided by their sum.

@@ -3,7 +3,7 @@ package aggregator
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // anchorBoldness is the anchor's rate times Δ. AdaHedge has ln d, which is slow to choose among a few.

@@ -3,7 +3,7 @@ package aggregator
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 const (

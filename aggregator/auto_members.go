@@ -3,7 +3,7 @@ package aggregator
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // The fixed-share members suit a steady mix, a leader that changes, and errors that last a few rounds.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/experts"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // streamTable is a stream of rounds. A forecast of NaN is a sleeper.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weighvane/weighvane/aggregator/convex"
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // convexRule plays the points of a convex learner as weights.

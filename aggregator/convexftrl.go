@@ -2,7 +2,7 @@ package aggregator
 
 import (
 	"github.com/weighvane/weighvane/aggregator/convex"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // ftrlHistory is the number of rounds whose forecasts ftrl keeps. Older ones become linear.

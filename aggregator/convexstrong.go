@@ -2,7 +2,7 @@ package aggregator
 
 import (
 	"github.com/weighvane/weighvane/aggregator/convex"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // ogdStrong descends the loss plus μ‖w − prior‖²/2, since the loss of a mix is not strongly convex

@@ -1,8 +1,8 @@
 package aggregator
 
 import (
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // fixedShare takes a Hedge step and then hands a share alpha of the weight back to the prior.

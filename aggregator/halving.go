@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 var errNonePerfect = fmt.Errorf("%w: no expert was perfect, so halving started again with all of them", ErrNoBound)

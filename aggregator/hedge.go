@@ -3,8 +3,8 @@ package aggregator
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // steepestRate stands for an infinite rate: only the leaders get weight.

@@ -3,8 +3,8 @@ package aggregator
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // leastSquare stands in for the square of a regret so small that it would underflow.

@@ -3,8 +3,8 @@ package aggregator
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // ogd steps against the gradient and projects onto the simplex. Its step in round t is

@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // Option is a setting for [New].

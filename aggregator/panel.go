@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // panel is what a rule knows about each expert: a few columns of numbers in one allocation, and

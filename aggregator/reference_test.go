@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/aggregator"
-	"github.com/weighvane/weighvane/internal/testenv"
+	"github.com/weighvane/weighvane/internal/testing/testenv"
 )
 
 type pinballLoss float64

@@ -3,8 +3,8 @@ package aggregator
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // secondOrder is BOA or ML-Prod. Both weigh expert i by π·η·exp(η·S), with a rate η of its own

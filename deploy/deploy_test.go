@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/config"
-	"github.com/weighvane/weighvane/internal/testenv"
+	"github.com/weighvane/weighvane/internal/testing/testenv"
 )
 
 func read(t *testing.T, path string) string {

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/runner"
-	"github.com/weighvane/weighvane/internal/testenv"
+	"github.com/weighvane/weighvane/internal/service/runner"
+	"github.com/weighvane/weighvane/internal/testing/testenv"
 )
 
 func TestEveryAlertFires(t *testing.T) {

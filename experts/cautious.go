@@ -1,6 +1,6 @@
 package experts
 
-import "github.com/weighvane/weighvane/internal/codec"
+import "github.com/weighvane/weighvane/internal/base/codec"
 
 // cautionDecay gives a cautious model a memory of about 100 rounds.
 const cautionDecay = 0.99

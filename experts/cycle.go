@@ -1,6 +1,6 @@
 package experts
 
-import "github.com/weighvane/weighvane/internal/codec"
+import "github.com/weighvane/weighvane/internal/base/codec"
 
 // The gains that remain once a cycle has settled.
 const (

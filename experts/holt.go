@@ -3,7 +3,7 @@ package experts
 import (
 	"cmp"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // Holt forecasts a smoothed level plus a smoothed trend, and sleeps until it has two outcomes.

@@ -3,7 +3,7 @@ package experts
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // Constant always forecasts value. Given NaN, it always sleeps.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // Loss says how bad a forecast was. The losses of this package are convex in the forecast,

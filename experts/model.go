@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/experts"
-	"github.com/weighvane/weighvane/internal/testenv"
+	"github.com/weighvane/weighvane/internal/testing/testenv"
 )
 
 // mixed returns the forecasts of the standard panel under the default rule. The first is 0.

@@ -1,6 +1,6 @@
 package experts
 
-import "github.com/weighvane/weighvane/internal/codec"
+import "github.com/weighvane/weighvane/internal/base/codec"
 
 // ring is a cycle of values with a cursor.
 type ring struct {

@@ -11,7 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/testenv"
+	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/state"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weighvane/weighvane/internal/fence"
+	"github.com/weighvane/weighvane/internal/base/fence"
 )
 
 type (

@@ -3,7 +3,7 @@ package state
 import (
 	"context"
 
-	"github.com/weighvane/weighvane/internal/fence"
+	"github.com/weighvane/weighvane/internal/base/fence"
 )
 
 var (

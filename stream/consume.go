@@ -10,7 +10,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/weighvane/weighvane/internal/clock"
+	"github.com/weighvane/weighvane/internal/base/clock"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/testenv"
+	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/stream"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/segmentio/kafka-go"
 
-	"github.com/weighvane/weighvane/internal/clock"
+	"github.com/weighvane/weighvane/internal/base/clock"
 )
 
 // leaveTimeout bounds the goodbye to a broker that is silent or is holding a join open.

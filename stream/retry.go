@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/weighvane/weighvane/internal/clock"
+	"github.com/weighvane/weighvane/internal/base/clock"
 )
 
 const (

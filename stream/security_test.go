@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weighvane/weighvane/internal/testenv"
+	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/stream"
 )
 

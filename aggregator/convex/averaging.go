@@ -3,8 +3,8 @@ package convex
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // NewDualAveraging follows the regularized leader of the linearized losses: after t rounds it

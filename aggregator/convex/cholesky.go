@@ -3,7 +3,7 @@ package convex
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // cholesky is the factor L, with LLᵀ equal to some rows and the same columns of a matrix.

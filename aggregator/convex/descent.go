@@ -4,8 +4,8 @@ import (
 	"errors"
 	"math"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // NewGradientDescent is projected online gradient descent: it steps against the gradient and takes

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 const (

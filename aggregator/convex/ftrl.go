@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // maxHistory limits the rounds that an FTRL keeps whole. Each round's work is proportional to them.

@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // Learner picks a point each round, and then learns the gradient of that round's loss there.

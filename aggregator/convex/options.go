@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // Settings stay between leastSetting and its inverse, so that their products with gradients stay finite.

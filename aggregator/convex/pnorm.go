@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // leastP keeps the dual exponent near 100, past which its powers lose too many digits.

@@ -3,7 +3,7 @@ package convex
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // Regularizer is a strongly convex function Ψ, which sets how a learner measures distance.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // FTRL's solver is block coordinate ascent on the dual. The point is always the leader of the

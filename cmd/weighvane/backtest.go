@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weighvane/weighvane/internal/backtest"
-	"github.com/weighvane/weighvane/internal/backtest/job"
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/table"
+	"github.com/weighvane/weighvane/internal/tools/backtest"
+	"github.com/weighvane/weighvane/internal/tools/backtest/job"
+	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
 func newBacktestCommand() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weighvane/weighvane/internal/check"
+	"github.com/weighvane/weighvane/internal/tools/check"
 )
 
 func newCheckCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/feed"
-	"github.com/weighvane/weighvane/internal/intake"
+	"github.com/weighvane/weighvane/internal/service/intake"
+	"github.com/weighvane/weighvane/internal/tools/feed"
 )
 
 // controlEvent is the event that the command writes.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/weighvane/weighvane/internal/demo"
+	"github.com/weighvane/weighvane/internal/tools/demo"
 )
 
 func newDemoCommand() *cobra.Command {

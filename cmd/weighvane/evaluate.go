@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/weighvane/weighvane/internal/bandit"
-	"github.com/weighvane/weighvane/internal/evaluate"
-	"github.com/weighvane/weighvane/internal/table"
+	"github.com/weighvane/weighvane/internal/engine/bandit"
+	"github.com/weighvane/weighvane/internal/tools/evaluate"
+	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
 type evaluateFlags struct {

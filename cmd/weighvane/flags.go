@@ -11,7 +11,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/service"
-	"github.com/weighvane/weighvane/internal/table"
+	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
 // settingsFlags are the flags that say which deployment a command works on.

@@ -20,7 +20,7 @@ import (
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/runner"
+	"github.com/weighvane/weighvane/internal/service/runner"
 )
 
 var promise = flag.Bool("promise", false, "add new names to "+promisesFile)
@@ -33,8 +33,8 @@ func TestPromisedNamesStay(t *testing.T) {
 		exportedAPI(t, "aggregator", "aggregator/convex", "experts", "stream", "state"),
 		commandsAndFlags(newRootCommand()),
 		settingPaths("setting ", reflect.TypeFor[config.Settings]()),
-		literals(t, "metric", "metrics", `"(weighvane_\w+)"`),
-		literals(t, "route", "httpapi", `\{(get|post), "(/[^"]*)"`),
+		literals(t, "metric", "web/metrics", `"(weighvane_\w+)"`),
+		literals(t, "route", "web/httpapi", `\{(get|post), "(/[^"]*)"`),
 		each("rule", aggregator.Names()), each("control", engine.Ops()), each("reason", engine.Reasons()), each("cause", runner.Causes()),
 	)
 	text, err := os.ReadFile(promisesFile)

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weighvane/weighvane/internal/replay"
-	"github.com/weighvane/weighvane/internal/table"
+	"github.com/weighvane/weighvane/internal/tools/replay"
+	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
 func newReplayCommand() *cobra.Command {

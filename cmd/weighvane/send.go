@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/feed"
-	"github.com/weighvane/weighvane/internal/intake"
-	"github.com/weighvane/weighvane/internal/replay"
 	"github.com/weighvane/weighvane/internal/service"
-	"github.com/weighvane/weighvane/internal/table"
+	"github.com/weighvane/weighvane/internal/service/intake"
+	"github.com/weighvane/weighvane/internal/tools/feed"
+	"github.com/weighvane/weighvane/internal/tools/replay"
+	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
 func newSendCommand() *cobra.Command {

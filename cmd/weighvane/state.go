@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weighvane/weighvane/internal/repair"
 	"github.com/weighvane/weighvane/internal/service"
+	"github.com/weighvane/weighvane/internal/tools/repair"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weighvane/weighvane/internal/repair"
+	"github.com/weighvane/weighvane/internal/tools/repair"
 )
 
 func newResetCommand() *cobra.Command {

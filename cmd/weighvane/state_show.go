@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weighvane/weighvane/internal/repair"
+	"github.com/weighvane/weighvane/internal/tools/repair"
 	"github.com/weighvane/weighvane/state"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weighvane/weighvane/internal/config"
-	"github.com/weighvane/weighvane/internal/replay"
 	"github.com/weighvane/weighvane/internal/service"
-	"github.com/weighvane/weighvane/internal/tail"
+	"github.com/weighvane/weighvane/internal/tools/replay"
+	"github.com/weighvane/weighvane/internal/tools/tail"
 	"github.com/weighvane/weighvane/stream"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/pipeline"
+	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/weighvane/weighvane/internal/httpapi"
+	"github.com/weighvane/weighvane/internal/web/httpapi"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )

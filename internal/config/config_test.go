@@ -15,7 +15,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/testenv"
+	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/stream"
 )
 

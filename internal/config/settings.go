@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/pipeline"
+	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
 

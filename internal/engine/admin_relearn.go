@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // Published is the prediction with which the service once answered a record.

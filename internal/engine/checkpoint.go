@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // Stored is one value for the store.

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // control is an operator's order. One for all keys is kept with the model, and each key catches

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/experts"
-	"github.com/weighvane/weighvane/internal/codec"
-	"github.com/weighvane/weighvane/internal/formula"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/engine/formula"
 )
 
 // history is what a key's built-in experts remember.

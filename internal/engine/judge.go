@@ -6,7 +6,7 @@ import (
 
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/experts"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // judge scores forecasts against one outcome.

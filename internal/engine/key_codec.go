@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/aggregator"
-	"github.com/weighvane/weighvane/internal/bandit"
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/engine/bandit"
 )
 
 func (k *keyState) encode(w *codec.Writer) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/aggregator"
-	"github.com/weighvane/weighvane/internal/bandit"
+	"github.com/weighvane/weighvane/internal/engine/bandit"
 )
 
 // learner is one model's weights and record for one key and horizon.

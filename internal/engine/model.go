@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/weighvane/weighvane/internal/bandit"
+	"github.com/weighvane/weighvane/internal/engine/bandit"
 )
 
 // model is a Model checked and made ready to run, with its state on one partition.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/bandit"
+	"github.com/weighvane/weighvane/internal/engine/bandit"
 )
 
 func (m *model) compileBandit() *SettingError {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/weighvane/weighvane/experts"
-	"github.com/weighvane/weighvane/internal/formula"
+	"github.com/weighvane/weighvane/internal/engine/formula"
 )
 
 // builtin is an expert that the engine runs itself: a forecaster or a formula.

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // panel is what the experts said in one round.

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 func (p *play) encode(w *codec.Writer) {

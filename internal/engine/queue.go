@@ -3,7 +3,7 @@ package engine
 import (
 	"math"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // queueID names one of a model's queues of timers. All timers of a queue run equally long and the

@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/weighvane/weighvane/internal/bandit"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
+	"github.com/weighvane/weighvane/internal/engine/bandit"
 )
 
 // reward adds a checked reward to its round. Nothing is learned until the window closes, since

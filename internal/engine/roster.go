@@ -4,7 +4,7 @@ import (
 	"slices"
 	"unicode"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // roster is the names of a learner's experts, in the order of its weights. Its names never

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 type roundStatus uint8

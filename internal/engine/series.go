@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/weighvane/weighvane/internal/vec"
+import "github.com/weighvane/weighvane/internal/base/vec"
 
 // series applies an event to a model for which only outcomes arrive.
 func (e *Engine) series(m *model, key []byte, event *Event) *Fault {

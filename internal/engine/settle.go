@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/aggregator"
-	"github.com/weighvane/weighvane/internal/vec"
+	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
 // settle scores a play on the weights that were played, and learns from it. The outcome must

@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/weighvane/weighvane/internal/codec"
+import "github.com/weighvane/weighvane/internal/base/codec"
 
 // assignment is the arm that a sticky unit was given, and the round that is its one trial.
 type assignment struct {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // Totals counts what one model has done on one partition. It is stored, so it outlives restarts.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // Charts need history, which would cost too much for every key. A model records it for its first

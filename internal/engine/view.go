@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/weighvane/weighvane/internal/codec"
+	"github.com/weighvane/weighvane/internal/base/codec"
 )
 
 // Views copy what they show, and never change what the engine will do. To look at a partition

@@ -9,8 +9,8 @@ import (
 	"net"
 	"path/filepath"
 
-	"github.com/weighvane/weighvane/internal/broker"
 	"github.com/weighvane/weighvane/internal/config"
+	"github.com/weighvane/weighvane/internal/service/broker"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )

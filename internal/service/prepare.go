@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weighvane/weighvane/internal/clock"
+	"github.com/weighvane/weighvane/internal/base/clock"
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"

@@ -10,11 +10,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/weighvane/weighvane/internal/httpapi"
-	"github.com/weighvane/weighvane/internal/inspect"
-	"github.com/weighvane/weighvane/internal/intake"
-	"github.com/weighvane/weighvane/internal/metrics"
-	"github.com/weighvane/weighvane/internal/runner"
+	"github.com/weighvane/weighvane/internal/service/inspect"
+	"github.com/weighvane/weighvane/internal/service/intake"
+	"github.com/weighvane/weighvane/internal/service/runner"
+	"github.com/weighvane/weighvane/internal/web/httpapi"
+	"github.com/weighvane/weighvane/internal/web/metrics"
 	"github.com/weighvane/weighvane/stream"
 )
 

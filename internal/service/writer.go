@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/weighvane/weighvane/internal/config"
-	"github.com/weighvane/weighvane/internal/intake"
+	"github.com/weighvane/weighvane/internal/service/intake"
 	"github.com/weighvane/weighvane/stream"
 )
 

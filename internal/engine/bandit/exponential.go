@@ -1,0 +1,117 @@
+package bandit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
+)
+
+const (
+	// boldness multiplies Auto's worst-case learning rate. Simulated results vary little from 2 to 4.
+	boldness = 3
+	// largestStep bounds one trial's change to an arm's log weight, which stills the noise of
+	// seldom-drawn arms.
+	largestStep = 0.5
+)
+
+// exponential is exponentiated gradient on importance-weighted rewards: Auto, which measures
+// rewards from the baseline, or Exp3-IX, which measures them from 1.
+type exponential struct {
+	implicit bool      // Exp3-IX
+	gains    []float64 // each arm's estimated advantage over the mix, summed while it was eligible
+	squares  float64   // sum of squared surprises; for Exp3-IX, the number of trials
+	largest  float64   // largest surprise, which makes Auto's rate free of the rewards' unit
+}
+
+func (e *exponential) rate() float64 {
+	arms := float64(max(len(e.gains), 2))
+	perArm := vec.Log(arms) / arms
+	if e.implicit {
+		return math.Sqrt(perArm / (1 + e.squares))
+	}
+	return boldness * math.Sqrt(perArm/max(float64(4*e.largest*e.largest)+e.squares, leastShare))
+}
+
+func (e *exponential) weigh(dst []float64, eligible []bool) {
+	best := math.Inf(-1)
+	for i, gain := range e.gains {
+		if allows(eligible, i) {
+			best = max(best, gain)
+		}
+	}
+	rate := e.rate()
+	for i, gain := range e.gains {
+		if allows(eligible, i) {
+			dst[i] = vec.Exp(rate * (gain - best))
+		}
+	}
+}
+
+func (e *exponential) learn(t Trial, share, decay float64) {
+	e.squares = float64(e.squares * decay * decay)
+	var estimate float64
+	if e.implicit {
+		estimate = (t.Reward - 1) / (t.P + float64(e.rate()/2))
+		e.squares++
+	} else {
+		surprise := t.Reward - t.Baseline
+		e.squares += float64(surprise * surprise)
+		e.largest = max(e.largest*decay, math.Abs(surprise))
+		// The cap must not depend on this reward: trimming conversions alone would sink a low arm for good.
+		estimate = surprise / max(t.P, float64(e.rate()*e.largest)/largestStep)
+	}
+	// Charging the mix's estimate to the offered arms alone leaves an arm that is seldom
+	// eligible neither helped nor hurt by its absence.
+	mix := float64(share * estimate)
+	for i := range e.gains {
+		e.gains[i] = float64(e.gains[i] * decay)
+		if t.offers(i) {
+			e.gains[i] -= mix
+		}
+	}
+	e.gains[t.Arm] += estimate
+}
+
+func (e *exponential) join(prior []float64) {
+	before, gain := e.rate(), 0.0
+	if arms := len(e.gains); arms > 0 {
+		weights := make([]float64, arms)
+		e.weigh(weights, nil)
+		total := 0.0
+		for i, weight := range weights {
+			total += float64(weight * prior[i])
+		}
+		gain = slices.Max(e.gains) + vec.Log(total/float64(arms)/prior[arms])/before
+	}
+	e.gains = append(e.gains, gain)
+	e.keepRatios(before)
+}
+
+func (e *exponential) remove(arm int) {
+	before := e.rate()
+	e.gains = slices.Delete(e.gains, arm, arm+1)
+	e.keepRatios(before)
+}
+
+// keepRatios undoes the change of rate that comes with a change in the number of arms.
+func (e *exponential) keepRatios(oldRate float64) {
+	factor := oldRate / e.rate()
+	for i := range e.gains {
+		e.gains[i] *= factor
+	}
+}
+
+func (e *exponential) write(w *codec.Writer) {
+	w.Float(e.squares)
+	w.Float(e.largest)
+	w.Floats(e.gains)
+}
+
+func (e *exponential) read(r *codec.Reader) {
+	readWithin(r, 0, largestStored, &e.squares, &e.largest)
+	for i := range e.gains {
+		readWithin(r, -largestStored, largestStored, &e.gains[i])
+	}
+}

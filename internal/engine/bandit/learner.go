@@ -1,0 +1,157 @@
+// Package bandit shares traffic among arms when only the chosen arm's reward is seen, and
+// reports what each arm earns. Arms are positions: names, time and drawing are the caller's.
+package bandit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/base/vec"
+)
+
+const (
+	// baselineMemory is about how many recent trials the baseline averages.
+	baselineMemory = 5000
+	// leastShare keeps sums positive when a prior is zero or a probability underflows.
+	leastShare = 1e-100
+)
+
+// Trial is one decision whose reward is final.
+type Trial struct {
+	Arm      int
+	P        float64 // the probability that Arm was drawn with, in (0, 1]
+	Baseline float64 // what Learner.Baseline gave when the decision was made
+	Reward   float64 // scaled to [0, 1]
+	// Offered is every arm's probability when the decision was made, 0 where it was not
+	// eligible. It is nil when only P is known; every arm then counts as eligible.
+	Offered []float64
+}
+
+func (t *Trial) offers(arm int) bool {
+	return t.Offered == nil || arm < len(t.Offered) && t.Offered[arm] > 0
+}
+
+// rule turns trials into preferences.
+type rule interface {
+	// weigh writes finite, non-negative weights for the eligible arms, the largest near 1.
+	weigh(dst []float64, eligible []bool)
+	// learn takes a trial after fading the past by decay. share is the chosen arm's
+	// probability without the floor.
+	learn(t Trial, share, decay float64)
+	join(prior []float64)
+	remove(arm int)
+	write(w *codec.Writer)
+	read(r *codec.Reader)
+}
+
+// Learner allocates one experiment's traffic. It is not safe for concurrent use.
+type Learner struct {
+	config   *Config
+	decay    float64
+	prior    []float64 // relative to the largest at the start
+	baseline float64
+	rule     rule
+	tally    tally
+}
+
+// New starts a learner with settings that passed Check. A nil prior is even.
+func New(config *Config, arms int, prior []float64) *Learner {
+	l := &Learner{config: config, decay: 1, prior: slices.Repeat([]float64{1}, arms)}
+	if config.HalfLife > 0 {
+		l.decay = vec.Exp(-math.Ln2 / config.HalfLife)
+	}
+	if len(prior) > 0 {
+		largest := max(slices.Max(prior), leastShare)
+		for i, p := range prior {
+			l.prior[i] = max(p/largest, leastShare)
+		}
+	}
+	if config.rule() == Thompson {
+		l.rule = newThompson(arms)
+	} else {
+		l.rule = &exponential{implicit: config.Rule == Exp3IX, gains: make([]float64, arms)}
+	}
+	l.tally.arms = make([]armTally, arms)
+	return l
+}
+
+// Arms returns the number of arms.
+func (l *Learner) Arms() int { return len(l.prior) }
+
+// Baseline returns the recent mean reward, to be recorded with a decision.
+func (l *Learner) Baseline() float64 { return l.baseline }
+
+// Probabilities writes the probability of drawing each arm: at least the floor where
+// eligible, and 0 elsewhere. A nil eligible means every arm.
+func (l *Learner) Probabilities(dst []float64, eligible []bool) {
+	dst = dst[:l.Arms()]
+	clear(dst)
+	l.rule.weigh(dst, eligible)
+	offered, total := 0, 0.0
+	for i, prior := range l.prior {
+		if allows(eligible, i) {
+			dst[i] = float64(max(dst[i], leastShare) * prior)
+			total += dst[i]
+			offered++
+		}
+	}
+	floor := l.config.floor(offered)
+	free := max(0, 1-float64(float64(offered)*floor))
+	for i := range dst {
+		if allows(eligible, i) {
+			dst[i] = min(1, floor+float64(free*(dst[i]/total)))
+		}
+	}
+}
+
+func allows(eligible []bool, arm int) bool { return eligible == nil || eligible[arm] }
+
+// Learn takes one finished trial.
+func (l *Learner) Learn(t Trial) {
+	t.P = max(t.P, leastShare)
+	offered := l.offered(t)
+	floor := l.config.floor(offered)
+	share := (t.P - floor) / max(1-float64(float64(offered)*floor), leastShare)
+	l.rule.learn(t, clamp(share, 0), l.decay)
+	l.tally.add(t, offered)
+	l.baseline += (t.Reward - l.baseline) / float64(min(l.tally.trials, baselineMemory))
+}
+
+// EvenSplitReward is an unbiased estimate, from one trial, of what an even split among the
+// offered arms would have earned. It may lie outside [0, 1].
+func (l *Learner) EvenSplitReward(t Trial) float64 {
+	return t.Baseline + (t.Reward-t.Baseline)/(float64(l.offered(t))*max(t.P, leastShare))
+}
+
+func (l *Learner) offered(t Trial) int {
+	count := 0
+	for i := range l.prior {
+		if t.offers(i) {
+			count++
+		}
+	}
+	return max(count, 1)
+}
+
+// Join adds an arm after the others. Under Auto and Exp3IX it starts with an even share and
+// the others keep their ratios; under Thompson it starts as an arm about which nothing is known.
+func (l *Learner) Join() {
+	total := 0.0
+	for _, p := range l.prior {
+		total += p
+	}
+	l.prior = append(l.prior, clamp(total/float64(max(l.Arms(), 1)), leastShare))
+	l.rule.join(l.prior)
+	l.tally.arms = append(l.tally.arms, armTally{})
+}
+
+// Remove deletes an arm. Later arms move down one place.
+func (l *Learner) Remove(arm int) {
+	l.prior = slices.Delete(l.prior, arm, arm+1)
+	l.rule.remove(arm)
+	l.tally.arms = slices.Delete(l.tally.arms, arm, arm+1)
+}
+
+// clamp keeps v between low and 1.
+func clamp(v, low float64) float64 { return min(max(v, low), 1) }

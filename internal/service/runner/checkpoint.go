@@ -1,0 +1,155 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/weighvane/weighvane/internal/service/stored"
+	"github.com/weighvane/weighvane/state"
+)
+
+const (
+	// Checkpoints take about one part in restPerEffort of the time, but are never rarer than
+	// longestRest, nor more frequent than the pulse.
+	restPerEffort = 20
+	longestRest   = 2 * time.Second
+	// At any of these the next checkpoint is due at once, and no more records are applied
+	// until it can start. That bounds the work done, and repeated, while the store is down.
+	maxUnsavedEntries = 20_000
+	maxUnsavedRecords = 1_000_000
+	// A checkpoint is a copy, so it may hold only one part in budgetPerCheckpoint of the state.
+	budgetPerCheckpoint = 4
+)
+
+// saver is the apply stage's knowledge of checkpoints. One at a time is on its way.
+type saver struct {
+	// saved tells how long the checkpoint on its way took to store.
+	saved chan time.Duration
+	busy  bool
+	// taken is the offset of the latest checkpoint, and encoding how long it took to make.
+	taken    int64
+	encoding time.Duration
+	due      time.Time
+	// crowded is set while entries that await a checkpoint keep memory over its budget.
+	crowded bool
+}
+
+func (s *session) full() bool {
+	entries, bytes := s.pipeline.Engine.Unsaved()
+	return s.crowded || entries >= maxUnsavedEntries || bytes > s.budget()/budgetPerCheckpoint || s.offset-s.taken >= maxUnsavedRecords
+}
+
+// budget is the partition's part of the memory for state.
+func (s *session) budget() int64 { return s.MemoryBytes / int64(len(s.share.partitions)) }
+
+func (s *session) trim() {
+	s.crowded = !s.pipeline.Engine.Trim(s.budget())
+}
+
+func (s *session) saveIfDue() error {
+	select {
+	case took := <-s.saved:
+		s.confirm(took)
+	default:
+	}
+	if s.busy || s.offset == s.taken || time.Now().Before(s.due) && !s.full() {
+		return nil
+	}
+	return s.save()
+}
+
+func (s *session) save() error {
+	checkpoint, err := s.takeCheckpoint()
+	if err == nil {
+		s.busy = true
+		s.send(parcel{checkpoint: checkpoint})
+	}
+	return err
+}
+
+func (s *session) takeCheckpoint() (*state.Checkpoint, error) {
+	began := time.Now()
+	changes, err := s.pipeline.Engine.Changes()
+	if err != nil {
+		return nil, err
+	}
+	s.taken, s.encoding = s.offset, time.Since(began)
+	return stored.Checkpoint(changes, &s.mark, s.offset), nil
+}
+
+func (s *session) confirm(took time.Duration) {
+	s.pipeline.Engine.Saved()
+	s.pipeline.Engine.Recycle()
+	s.busy, s.due = false, time.Now().Add(min(max(restPerEffort*(s.encoding+took), pulseEvery/2), longestRest))
+	s.trim()
+}
+
+// saveLast queues the checkpoint that says that this session answered nothing beyond it.
+func (s *session) saveLast() error {
+	if s.busy {
+		select {
+		case took := <-s.saved:
+			s.confirm(took)
+		case <-s.lasting.Done():
+		}
+	}
+	if s.lasting.Err() != nil {
+		return context.Cause(s.lasting)
+	}
+	s.show()
+	s.mark.Open = false
+	return s.save()
+}
+
+// commit is the last stage.
+func (s *session) commit(commits <-chan *state.Checkpoint) {
+	for checkpoint := range commits {
+		began := time.Now()
+		if err := s.store(checkpoint); err != nil {
+			s.fail(err)
+			return
+		}
+		s.saved <- time.Since(began)
+	}
+}
+
+func (s *session) store(checkpoint *state.Checkpoint) error {
+	err := s.outlast(func(ctx context.Context) error {
+		began := time.Now()
+		err := s.lease.Commit(ctx, checkpoint)
+		s.Observer.Checkpointed(len(checkpoint.Put)+len(checkpoint.Delete), time.Since(began), err)
+		return err
+	})
+	if err == nil {
+		s.committed.Store(checkpoint.Offset)
+	}
+	return err
+}
+
+// load is the engine's source.
+func (s *session) load(names []string) (values [][]byte, err error) {
+	err = s.outlast(func(ctx context.Context) error {
+		// One tick can need more loads than the watchdog would wait for.
+		if values, err = s.lease.Load(ctx, names); err == nil {
+			s.progress()
+		}
+		return err
+	})
+	return values, err
+}
+
+// outlast repeats a call to the store until the store gives an answer, or the session ends.
+func (s *session) outlast(call func(context.Context) error) error {
+	var outage backoff
+	for s.lasting.Err() == nil {
+		err := call(s.lasting)
+		if err == nil || errors.Is(err, state.ErrFenced) || errors.Is(err, state.ErrRolledBack) || errors.Is(err, state.ErrUnreadable) {
+			return err
+		}
+		if s.lasting.Err() == nil {
+			outage.wait(s.lasting, s.logger, "the store is unavailable; retrying", err)
+		}
+	}
+	return context.Cause(s.lasting)
+}

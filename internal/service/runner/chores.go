@@ -1,0 +1,81 @@
+package runner
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/weighvane/weighvane/internal/base/clock"
+	"github.com/weighvane/weighvane/internal/wire"
+	"github.com/weighvane/weighvane/stream"
+)
+
+const (
+	// tickSlack lets the timestamps of a busy partition close windows, which spares the ticks.
+	tickSlack = 200 * time.Millisecond
+	// choreRest follows each tick and each report of the group's offset.
+	choreRest = 500 * time.Millisecond
+	// routesEvery is how soon partitions added to an output topic are noticed.
+	routesEvery = 5 * time.Second
+)
+
+// announce tells the chores how far the apply stage is, and when it needs a tick.
+func (s *session) announce() {
+	due, needed := s.pipeline.Engine.NextTick()
+	if !needed {
+		due = math.MaxInt64
+	}
+	s.tickDue.Store(due)
+	s.applied.Store(s.offset)
+}
+
+// appendTicks moves the log's clock when a window is due. A tick goes to the end of the log,
+// behind every outcome that came in time, so lag cannot make it close a window early.
+func (s *session) appendTicks(ctx context.Context) {
+	var outage backoff
+	for awaited := int64(0); clock.Sleep(ctx, pulseEvery); {
+		if s.applied.Load() < awaited || s.tickDue.Load() > time.Now().Add(-tickSlack).UnixMilli() {
+			continue
+		}
+		now, before := time.Now(), s.applied.Load()
+		err := s.log.Publish(ctx, s.Group.Topic, s.number, []stream.Record{{Time: now, Value: wire.AppendTick(nil, now)}})
+		if err == nil {
+			_, awaited, err = s.log.Offsets(ctx, s.Group.Topic, s.number)
+			// An open transaction holds the readable end back, and more ticks would only pile up behind it.
+			awaited = max(awaited, before+1)
+		}
+		if err != nil && ctx.Err() == nil {
+			outage.wait(ctx, s.logger, "cannot append a tick to the events topic, so windows may stay open", err)
+		}
+		clock.Sleep(ctx, choreRest)
+	}
+}
+
+// awaitNewRoutes returns when an output topic has changed its size, or ctx ends. Readers look for a
+// key's outputs on the partition that the present size gives.
+func (s *session) awaitNewRoutes(ctx context.Context) {
+	for clock.Sleep(ctx, routesEvery) {
+		if routes, err := s.Routes(ctx, s.log); err == nil && routes != s.routes {
+			return
+		}
+	}
+}
+
+// reportOffsets keeps the group's offset at the last checkpoint's.
+func (s *session) reportOffsets(ctx context.Context) {
+	for reported := int64(0); clock.Sleep(ctx, pulseEvery); {
+		if committed := s.committed.Load(); committed != reported {
+			if s.reportOffset() == nil {
+				reported = committed
+			}
+			clock.Sleep(ctx, choreRest)
+		}
+	}
+}
+
+func (s *session) reportOffset() error {
+	if committed := s.committed.Load(); committed > 0 {
+		return s.share.report(s.number, committed)
+	}
+	return nil
+}

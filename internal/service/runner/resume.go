@@ -1,0 +1,141 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/pipeline"
+	"github.com/weighvane/weighvane/internal/service/stored"
+)
+
+// resume takes the partition's lease, makes sure that its state and its log belong together,
+// and opens the engine.
+func (s *session) resume(ctx context.Context) error {
+	count, err := s.log.Partitions(ctx, s.Group.Topic)
+	if err != nil {
+		return err
+	}
+	s.mark = stored.Mark{Topic: s.Group.Topic, Partitions: count, Partitioner: s.Partitioner}
+	// Looking first keeps a misconfigured instance from fencing a repair, or the rightful owner.
+	for _, number := range []int{s.number, 0} {
+		if _, err := s.readMark(stored.Unfenced(ctx, s.Store, number)); err != nil {
+			return err
+		}
+	}
+	if s.lease, err = s.Store.Acquire(ctx, s.number); err != nil {
+		return err
+	}
+	first, end, err := s.log.Offsets(ctx, s.Group.Topic, s.number)
+	if err != nil {
+		return err
+	}
+	var resumed bool
+	if s.offset, resumed = s.lease.Offset(); resumed {
+		err = s.verifyLog(ctx, first, end)
+	} else {
+		s.offset, err = first, s.verifyNew(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if s.end = end; s.mark.Open {
+		s.mark.Answered = max(s.mark.Answered, end)
+	}
+	if s.routes, err = s.Routes(ctx, s.log); err != nil {
+		return err
+	}
+	return s.openPipeline()
+}
+
+// readMark returns a stored mark, or nil, once it has been found to fit this deployment.
+func (s *session) readMark(source engine.Source) (*stored.Mark, error) {
+	found, err := stored.ReadMark(source)
+	if stop := s.CheckMark(found, s.mark.Partitions); stop != nil {
+		return nil, stop
+	}
+	return found, err
+}
+
+func (s *session) verifyNew(ctx context.Context) error {
+	offsets, err := s.log.GroupOffsets(ctx, s.Group.Name, s.Group.Topic)
+	if stop := s.CheckEmpty(offsets[s.number]); stop != nil {
+		return stop
+	}
+	return err
+}
+
+// verifyLog adopts the stored mark, and checks that the log continues where the state ends.
+func (s *session) verifyLog(ctx context.Context, first, end int64) error {
+	found, err := s.readMark(stored.Source(s.load))
+	switch {
+	case err != nil:
+		return err
+	case found == nil:
+		return &engine.StateError{Name: stored.MarkName}
+	}
+	if stop := CheckOffset(s.offset, first, end); stop != nil {
+		return stop
+	}
+	found.Partitioner = s.Partitioner
+	s.mark = *found
+	last := found.Last
+	if last == nil || last.Offset < first {
+		return nil
+	}
+	batch, err := s.log.Fetch(ctx, s.Group.Topic, s.number, last.Offset, fetchWait)
+	if err != nil {
+		return err
+	}
+	defer batch.Release()
+	if stop := CheckLast(*last, stored.FingerprintOf(batch.Records[:min(len(batch.Records), 1)])); stop != nil {
+		return stop
+	}
+	return nil
+}
+
+// openPipeline opens the engine under the settings that hold at the session's offset, and sets
+// the offset at which they end.
+func (s *session) openPipeline() error {
+	options := s.mark.Options(stored.Source(s.load), s.number)
+	models, err := engine.StoredModels(options.Source)
+	if err != nil {
+		return err
+	}
+	if len(models) == 0 {
+		models = s.Models
+	}
+	pending, latest := s.mark.Pending, models
+	if len(pending) > 0 {
+		latest = pending[len(pending)-1].Models
+	}
+	if !sameSettings(latest, s.Models) {
+		pending = append(pending, stored.Change{Offset: max(s.offset, s.mark.Answered), Models: s.Models})
+	}
+	for ; len(pending) > 0 && pending[0].Offset <= s.offset; pending = pending[1:] {
+		_, err := engine.Open(pending[0].Models, options)
+		_, conflict := errors.AsType[*engine.ConflictError](err)
+		switch {
+		case err == nil:
+			models = pending[0].Models
+		case !conflict || len(pending) == 1:
+			return err
+		}
+		// Otherwise the change was refused, so it answered nothing, and has since been taken back.
+	}
+	if s.mark.Pending, s.until = pending, math.MaxInt64; len(pending) > 0 {
+		s.until = pending[0].Offset
+		s.logger.Info("earlier settings apply to records that may have been answered already", "until_offset", s.until)
+	}
+	s.pipeline, err = pipeline.Open(models, options)
+	return err
+}
+
+func sameSettings(a, b engine.Models) bool {
+	textA, _ := json.Marshal(a) // checked settings hold only finite numbers
+	textB, _ := json.Marshal(b)
+	return bytes.Equal(textA, textB)
+}

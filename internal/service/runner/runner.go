@@ -1,0 +1,150 @@
+// Package runner works on the partitions that the consumer group gives this instance: it fetches
+// events, applies them, publishes the outputs and commits checkpoints, in that order.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/pipeline"
+	"github.com/weighvane/weighvane/internal/service/stored"
+	"github.com/weighvane/weighvane/state"
+	"github.com/weighvane/weighvane/stream"
+)
+
+// DefaultMemoryBytes is the state that an instance keeps in memory unless told otherwise.
+const DefaultMemoryBytes = 1 << 30
+
+// Config says what to run. Every topic must exist.
+type Config struct {
+	Store state.Store
+	// Group names the consumer group and the events topic.
+	Group       stream.Group
+	Outputs     [pipeline.TopicCount]string
+	Partitioner stream.Partitioner
+	Models      engine.Models
+	// MemoryBytes, Logger and Observer are optional.
+	MemoryBytes int64
+	Logger      *slog.Logger
+	Observer    Observer
+}
+
+// Log is the part of a stream.Client that a partition uses.
+type Log interface {
+	Fetch(ctx context.Context, topic string, partition int, offset int64, wait time.Duration) (stream.Batch, error)
+	Publish(ctx context.Context, topic string, partition int, records []stream.Record) error
+	Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error)
+	Partitions(ctx context.Context, topic string) (int, error)
+	GroupOffsets(ctx context.Context, group, topic string) (map[int]int64, error)
+}
+
+// share is this instance's partitions until the next rebalance.
+type share struct {
+	partitions []int
+	// report stores the group's offset, which only lag monitors read.
+	report func(partition int, offset int64) error
+}
+
+// Runner is one member of the consumer group.
+type Runner struct {
+	config Config
+	log    Log
+	join   func(ctx context.Context, work func(context.Context, share) error) error
+
+	mu         sync.Mutex
+	joined     bool
+	rebalances uint64
+	owned      []*partition
+}
+
+// New returns a runner that has not joined its group yet.
+func New(client *stream.Client, config Config) *Runner {
+	r := newRunner(client, config)
+	r.join = func(ctx context.Context, work func(context.Context, share) error) error {
+		return client.Consume(ctx, config.Group, func(ctx context.Context, a *stream.Assignment) error {
+			return work(ctx, share{a.Partitions, a.Commit})
+		})
+	}
+	return r
+}
+
+func newRunner(log Log, config Config) *Runner {
+	config.Partitioner = cmp.Or(config.Partitioner, stream.Murmur2)
+	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	config.Observer = cmp.Or[Observer](config.Observer, unobserved{})
+	return &Runner{config: config, log: log}
+}
+
+// Run works until ctx ends, then commits what it has applied and returns nil. Settings that do
+// not fit the stored state give a *Stop before the group is joined, so that a bad rollout takes
+// no partition from the instances that work.
+func (r *Runner) Run(ctx context.Context) error {
+	if err := r.checkSettings(ctx); err != nil {
+		return err
+	}
+	return r.join(ctx, r.work)
+}
+
+// checkSettings leaves every other fault, an outage included, for the partitions to find.
+func (r *Runner) checkSettings(ctx context.Context) error {
+	count, _ := r.log.Partitions(ctx, r.config.Group.Topic)
+	for number, reachable := 0, true; number < count && reachable; number++ {
+		_, err := engine.Open(r.config.Models, engine.Options{Source: stored.Unfenced(ctx, r.config.Store, number)})
+		if stop := StopFor(err); stop != nil && stop.Cause == SettingsConflict {
+			return stop
+		}
+		reachable = err == nil || StopFor(err) != nil
+	}
+	return nil
+}
+
+// errRejoin ends a generation so that the group says again who owns what.
+var errRejoin = errors.New("rejoin the group")
+
+func (r *Runner) work(ctx context.Context, s share) error {
+	owned := make([]*partition, len(s.partitions))
+	for i, number := range s.partitions {
+		owned[i] = newPartition(r, number, s)
+	}
+	r.config.Logger.Info("joined the group", "group", r.config.Group.Name, "partitions", fmt.Sprint(s.partitions))
+	r.own(owned, true)
+	defer r.own(nil, false)
+
+	group, ctx := errgroup.WithContext(ctx)
+	for _, p := range owned {
+		group.Go(func() error { return p.supervise(ctx) })
+	}
+	<-ctx.Done()
+	if err := group.Wait(); !errors.Is(err, errRejoin) {
+		return err
+	}
+	return nil
+}
+
+func (r *Runner) own(owned []*partition, joined bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.owned, r.joined = owned, joined; joined {
+		r.rebalances++
+	}
+}
+
+// Status is safe to call at any time.
+func (r *Runner) Status() Status {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	status := Status{Joined: r.joined, Rebalances: r.rebalances}
+	for _, p := range r.owned {
+		status.Partitions = append(status.Partitions, p.snapshot())
+	}
+	return status
+}

@@ -1,0 +1,103 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/pipeline"
+	"github.com/weighvane/weighvane/stream"
+)
+
+const (
+	// shortRetention is too little for a partition that stops on a Friday evening.
+	shortRetention = 3 * 24 * time.Hour
+	// largestOutput is the size that the engine's limits keep every output under.
+	largestOutput = 1_000_000
+)
+
+func (c *checker) topics(ctx context.Context) (all []Finding) {
+	var seen []string
+	for _, topic := range append([]string{c.Group.Topic}, c.Outputs[:]...) {
+		if !slices.Contains(seen, topic) {
+			seen, all = append(seen, topic), append(all, c.topic(ctx, topic)...)
+		}
+	}
+	return all
+}
+
+func (c *checker) topic(ctx context.Context, topic string) []Finding {
+	f := findings{check: "topics"}
+	partitions, err := c.Kafka.Partitions(ctx, topic)
+	switch missing := errors.Is(err, stream.ErrUnknownTopic); {
+	case missing && !c.settings.Kafka.CreateTopics:
+		f.add(Failure, "Create it, correct kafka.topics, or set kafka.create_topics: true", "%s does not exist", topic)
+	case missing && c.settings.Kafka.Embedded():
+		f.add(OK, "", "%s will be created", topic)
+	case missing:
+		f.add(Warning, "Check the name in kafka.topics, and create the topic yourself if the user may not",
+			"%s does not exist, so run will try to create it", topic)
+	case err != nil:
+		f.kafkaFailed(err, "Describe on the topic "+topic)
+	default:
+		c.permission(ctx, &f, topic)
+		if !c.settings.Kafka.Embedded() {
+			c.topicSettings(ctx, &f, topic)
+		}
+	}
+	return f.orOK("%s can be written to; partitions: %d", topic, partitions)
+}
+
+func (c *checker) permission(ctx context.Context, f *findings, topic string) {
+	permission := "Write on the topic " + topic
+	if topic == c.Group.Topic {
+		permission += ": ticks, which close windows, go there, as do events sent over HTTP"
+	}
+	switch err := c.Kafka.CheckWrite(ctx, topic); {
+	case errors.Is(err, errors.ErrUnsupported):
+		f.add(Skipped, "", "the broker does not say whether %s can be written to", topic)
+	case err != nil:
+		f.kafkaFailed(err, permission)
+	}
+	if topic != c.Outputs[pipeline.Predictions] && topic != c.Outputs[pipeline.Rejected] {
+		return
+	}
+	_, end, err := c.Kafka.Offsets(ctx, topic, 0)
+	if err == nil {
+		_, err = c.Kafka.Fetch(ctx, topic, 0, end, 0)
+	}
+	if errors.Is(err, stream.ErrDenied) {
+		f.add(Warning, "Grant the user Read on the topic "+topic, "%s cannot be read, so requests over HTTP will get no answers", topic)
+	}
+}
+
+func (c *checker) topicSettings(ctx context.Context, f *findings, topic string) {
+	settings, err := c.Kafka.TopicSettings(ctx, topic)
+	if err != nil {
+		f.add(Warning, "Grant the user DescribeConfigs on the topic; only this check needs it",
+			"compaction, retention and record size were not checked: %v", err)
+		return
+	}
+	set := func(setting string) string { return fmt.Sprintf("Set %s on the topic %s", setting, topic) }
+	isEvents := topic == c.Group.Topic
+	switch {
+	case settings.Compacted && isEvents:
+		f.add(Failure, set("cleanup.policy=delete"), "%s is compacted, so Kafka may drop all but each key's last event before it is learned", topic)
+	case settings.Compacted:
+		f.add(Warning, set("cleanup.policy=delete"), "%s is compacted, so Kafka keeps only each key's last output, and refuses one with no key", topic)
+	}
+	if isEvents && settings.Retention > 0 && settings.Retention < shortRetention {
+		f.add(Warning, set("a longer retention.ms"), "%s keeps records for %s: a longer outage loses events, and a rebuild reaches back no further",
+			topic, engine.Duration(settings.Retention))
+	}
+	if size := settings.MaxMessageBytes; size > 0 && size < largestOutput {
+		effect := "a larger output would stop its partition"
+		if isEvents {
+			effect = "larger events will be refused"
+		}
+		f.add(Warning, set("max.message.bytes=1048588, Kafka's default,"), "%s takes records of at most %d bytes: %s", topic, size, effect)
+	}
+}

@@ -1,0 +1,118 @@
+package evaluate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weighvane/weighvane/internal/engine/bandit"
+)
+
+const (
+	// fewRewards is the effective number of rewards below which estimates are mostly noise.
+	fewRewards = 10
+	// maxReplayedArms bounds keys × arms in a replay, which holds a learner for each key.
+	maxReplayedArms = 10_000_000
+)
+
+// Result is the evaluation of a whole log.
+type Result struct {
+	Experiments []Experiment `json:"experiments"`
+	Repeats     int          `json:"repeats"` // identical decisions, counted once
+	Others      int          `json:"other_records"`
+}
+
+// Experiment is the evaluation of one model's decisions, or of one key's.
+type Experiment struct {
+	Model     string   `json:"model"`
+	Key       string   `json:"key"`
+	Keys      int      `json:"keys"` // how many are pooled
+	Decisions int      `json:"decisions"`
+	Logged    Policy   `json:"logged"`
+	EvenSplit Policy   `json:"even_split"`
+	Rules     []Policy `json:"rules"`
+	Arms      []Policy `json:"arms"` // highest self-normalized estimate first
+	Warnings  []string `json:"warnings"`
+}
+
+// Evaluate estimates what each arm, an even split and each of the rules would have earned.
+func (l *Log) Evaluate(rules []bandit.Config) (*Result, error) {
+	result := &Result{Repeats: l.repeats, Others: l.others}
+	for _, s := range slices.SortedFunc(maps.Keys(l.experiments), func(a, b subject) int {
+		return cmp.Or(cmp.Compare(a.model, b.model), cmp.Compare(a.key, b.key))
+	}) {
+		x := l.experiments[s]
+		report := x.fixedPolicies(s)
+		for _, rule := range rules {
+			policy, err := x.replay(&rule)
+			if err != nil {
+				return nil, err
+			}
+			report.Rules = append(report.Rules, policy)
+		}
+		result.Experiments = append(result.Experiments, report)
+	}
+	return result, nil
+}
+
+func (x *experiment) fixedPolicies(s subject) Experiment {
+	n, blank := len(x.decisions), estimator{rewards: spanOf(x.decisions)}
+	logged, even, arms := blank, blank, slices.Repeat([]estimator{blank}, len(x.arms))
+	for _, d := range x.decisions {
+		logged.add(d, d.p)
+		even.add(d, 1/float64(len(arms)))
+		arms[d.arm].add(d, 1)
+	}
+	report := Experiment{
+		Model: s.model, Key: s.key, Keys: len(x.keys), Decisions: n,
+		Logged: logged.policy("as logged", n), EvenSplit: even.policy("even split", n),
+	}
+	thin, strays := 0, 0
+	for name, arm := range x.arms {
+		policy := arms[arm].policy(name, n)
+		report.Arms = append(report.Arms, policy)
+		if arms[arm].scaled.Mean()*arms[arm].scaled.Tosses() < fewRewards {
+			thin++
+		}
+		if policy.strays(n) {
+			strays++
+		}
+	}
+	slices.SortFunc(report.Arms, func(a, b Policy) int {
+		return cmp.Or(cmp.Compare(b.SNIPS.Value, a.SNIPS.Value), cmp.Compare(a.Name, b.Name))
+	})
+	if thin > 0 {
+		report.Warnings = append(report.Warnings, fmt.Sprintf(
+			"Too few rewards to rank %d of the %d arms: each has the equivalent of under %d.", thin, len(arms), fewRewards))
+	}
+	if strays > 0 {
+		report.Warnings = append(report.Warnings, fmt.Sprintf(
+			"The probabilities do not match how often %d of the %d arms were chosen. If arms were not always on offer, "+
+				"or hardly ever, prefer SNIPS; otherwise look for lost decisions or wrong probabilities.", strays, len(arms)))
+	}
+	return report
+}
+
+// replay runs a rule over the log in order, with a learner for each key. Each decision is
+// weighted by the rule's probability of making it, before the rule learns from it.
+func (x *experiment) replay(rule *bandit.Config) (Policy, error) {
+	if err := rule.Check(len(x.arms)); err != nil {
+		return Policy{}, err
+	}
+	if len(x.keys)*len(x.arms) > maxReplayedArms {
+		return Policy{}, fmt.Errorf("%d keys of %d arms are over a replay's limit of %d in all: choose one with --key", len(x.keys), len(x.arms), maxReplayedArms)
+	}
+	learners := make([]*bandit.Learner, len(x.keys))
+	for i := range learners {
+		learners[i] = bandit.New(rule, len(x.arms), nil)
+	}
+	sums, probabilities := estimator{rewards: spanOf(x.decisions)}, make([]float64, len(x.arms))
+	for _, d := range x.decisions {
+		learner := learners[d.key]
+		learner.Probabilities(probabilities, nil)
+		sums.add(d, probabilities[d.arm])
+		learner.Learn(bandit.Trial{Arm: int(d.arm), P: d.p, Baseline: learner.Baseline(), Reward: sums.rewards.scale(d.reward)})
+	}
+	return sums.policy(rule.Rule, len(x.decisions)), nil
+}

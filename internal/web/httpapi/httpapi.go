@@ -1,0 +1,121 @@
+// Package httpapi is the service's HTTP interface: events in, predictions and decisions on
+// request, views of what was learned, and probes.
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/weighvane/weighvane/internal/service/inspect"
+	"github.com/weighvane/weighvane/internal/service/intake"
+	"github.com/weighvane/weighvane/internal/service/runner"
+	"github.com/weighvane/weighvane/internal/web/dashboard"
+)
+
+// How long a request waits for Kafka, the store or its answer.
+const (
+	answerTimeout = 5 * time.Second
+	writeTimeout  = 15 * time.Second
+	viewTimeout   = 10 * time.Second
+)
+
+// Config holds what the routes serve. Every field is needed.
+type Config struct {
+	Access    Access
+	Intake    *intake.Intake
+	Inspector *inspect.Inspector
+	Status    func() runner.Status
+	Metrics   http.Handler
+}
+
+type server struct {
+	Config
+	guard *guard
+	// unwritten estimates the memory of the events that wait for Kafka.
+	unwritten atomic.Int64
+}
+
+// request is an HTTP request that has passed the guard.
+type request struct {
+	*http.Request
+	// held is every right of its token.
+	held rights
+	// timeout starts once the body has been read.
+	timeout time.Duration
+}
+
+func (r *request) waiting() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(r.Context(), r.timeout)
+}
+
+type route struct {
+	method, path string
+	// anyOf is empty for a route that is open to all.
+	anyOf   rights
+	timeout time.Duration
+	handle  func(http.ResponseWriter, *request) error
+}
+
+// New returns the handler of every route. It fails as Access.Check does.
+func New(config Config) (http.Handler, error) {
+	if err := config.Access.Check(); err != nil {
+		return nil, err
+	}
+	s := &server{Config: config, guard: newGuard(config.Access)}
+	mux := http.NewServeMux()
+	for _, r := range s.routes() {
+		mux.Handle(r.path, s.serve(r))
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		fail(w, refusef(http.StatusNotFound, "unknown_route", "there is no route %.200q", r.URL.Path))
+	})
+	return mux, nil
+}
+
+func (s *server) routes() []route {
+	const get, post = http.MethodGet, http.MethodPost
+	return []route{
+		{post, "/v1/events", write | control, writeTimeout, s.events},
+		{post, "/v1/predict", decide | write, answerTimeout, s.predict},
+		{post, "/ofrep/v1/evaluate/flags/{model}", decide, answerTimeout, s.flag},
+		{post, "/ofrep/v1/evaluate/flags", decide, 0, refuseBulk},
+		{get, "/v1/models", read, viewTimeout, view(s.models)},
+		{get, "/v1/models/{model}/keys", read, viewTimeout, view(s.keys)},
+		{get, "/v1/models/{model}/learner", read, viewTimeout, view(s.learner)},
+		{get, "/v1/models/{model}/history", read, viewTimeout, view(s.history)},
+		{get, "/v1/rejections", read, viewTimeout, view(s.rejections)},
+		{get, "/v1/status", read, viewTimeout, view(s.status)},
+		{get, "/metrics", read, 0, mount(s.Metrics)},
+		{get, "/{$}", 0, 0, mount(http.HandlerFunc(dashboard.Serve))},
+		{get, "/assets/", 0, 0, mount(http.HandlerFunc(dashboard.Serve))},
+		{get, "/healthz", 0, 0, healthz},
+		{get, "/readyz", 0, 0, s.readyz},
+	}
+}
+
+func (s *server) serve(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		held, err := s.guard.admit(r, route.anyOf)
+		switch {
+		case r.Method != route.method && (r.Method != http.MethodHead || route.method != http.MethodGet):
+			w.Header().Set("Allow", route.method)
+			err = refusef(http.StatusMethodNotAllowed, "wrong_method", "this route takes %s", route.method)
+		case err == nil:
+			err = route.handle(w, &request{r, held, route.timeout})
+		}
+		if err != nil {
+			fail(w, err)
+		}
+	}
+}
+
+func mount(handler http.Handler) func(http.ResponseWriter, *request) error {
+	return func(w http.ResponseWriter, r *request) error {
+		handler.ServeHTTP(w, r.Request)
+		return nil
+	}
+}
