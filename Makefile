@@ -14,6 +14,7 @@ test:
 
 lint:
 	for module in $(MODULES); do (cd $$module && golangci-lint run ./...) || exit; done
+	.ci/lint
 
 # For example: make bench BENCH='-rows throughput,latency -repeats 3'
 bench: build

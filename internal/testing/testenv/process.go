@@ -22,12 +22,29 @@ func Build(t testing.TB, directory string) string {
 	return filepath.Join(folder, path.Base(directory))
 }
 
+// Command returns a command that is killed when the test ends, however it ends.
+func Command(t testing.TB, program string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(t.Context(), program, args...)
+	dieWithParent(command)
+	return command
+}
+
+// Output runs a command to its end, requires success, and returns its standard output.
+func Output(t testing.TB, command *exec.Cmd) string {
+	t.Helper()
+	var logs bytes.Buffer
+	command.Stderr = &logs
+	output, err := command.Output()
+	require.NoError(t, err, "%s\n%s%s", command, output, &logs)
+	return string(output)
+}
+
 // Start runs a server until the test ends, and shows what it printed if the test failed.
 // It is killed, so its temporary files go in a folder of the test's.
 func Start(t testing.TB, program string, args ...string) {
 	t.Helper()
 	var output bytes.Buffer
-	command := exec.CommandContext(t.Context(), program, args...)
+	command := Command(t, program, args...)
 	command.Env = append(command.Environ(), "TMPDIR="+t.TempDir())
 	command.Stdout, command.Stderr = &output, &output
 	require.NoError(t, command.Start())

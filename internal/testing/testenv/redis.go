@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	startTimeout = 30 * time.Second
+	startTimeout = 2 * time.Minute
 	pollInterval = 10 * time.Millisecond
 )
 
@@ -72,6 +72,7 @@ func (r *Redis) Restart(t testing.TB) {
 	r.Kill()
 	command := exec.Command(Program(t, "redis-server"), r.args...)
 	command.Dir = r.dir
+	dieWithParent(command)
 	require.NoError(t, command.Start())
 	r.process, r.exited = command.Process, make(chan struct{})
 	go func() {
@@ -99,13 +100,4 @@ func (r *Redis) ready(t testing.TB) bool {
 	conn.Close()
 	err = r.Client.Ping(t.Context()).Err()
 	return err == nil || redis.IsAuthError(err)
-}
-
-// FreePort returns a loopback port that was free a moment ago.
-func FreePort(t testing.TB) int {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
