@@ -12,7 +12,10 @@ type Result struct {
 	Rule  string `json:"rule"`
 	Loss  string `json:"loss"`
 	Delay int    `json:"delay"`
-	// Summary pools the keys: each is compared with its own best expert and best mix.
+	// Assumption is one whole sentence that says what was taken to be known when.
+	Assumption string `json:"assumption"`
+	// Summary pools the learners, one for each key and horizon. Each is compared with its own best
+	// expert and best mix.
 	Summary
 	// NoBestMix says why there is no BestMix.
 	NoBestMix string `json:"no_best_mix,omitempty"`
@@ -20,6 +23,8 @@ type Result struct {
 	Experts []Expert `json:"experts"`
 	// Keys is empty unless the table has a key column.
 	Keys []KeyResult `json:"keys,omitempty"`
+	// Horizons has the shortest first. It is empty unless the table has cutoffs, horizons or blocks.
+	Horizons []HorizonResult `json:"horizons,omitempty"`
 	// Ranking has the live rule and its shadows, best first. It is empty without shadows.
 	Ranking []Ranked `json:"ranking,omitempty"`
 	Skipped Skipped  `json:"skipped"`
@@ -50,7 +55,13 @@ type Summary struct {
 	Regret  Regret             `json:"regret"`
 }
 
-// KeyResult is the summary of one key.
+// HorizonResult is the summary of one horizon, over all keys.
+type HorizonResult struct {
+	Horizon int `json:"horizon"`
+	Summary
+}
+
+// KeyResult is the summary of one key, over all its horizons.
 type KeyResult struct {
 	Key string `json:"key"`
 	Summary
