@@ -86,7 +86,7 @@ func (g *generator) event() string {
 	case n < 4:
 		return pick(g, "", "{", "\xff", `{"model":"nobody"}`, start+`,"value":[]}`)
 	case n < 10:
-		op := pick(g, append(engine.Ops(), engine.Resume, engine.Resume, engine.Unpin, engine.Add)...)
+		op := pick(g, "freeze", "resume", "pin", "unpin", "retire", "add", "reset", "watch", "resume", "resume", "unpin", "add")
 		return start + fmt.Sprintf(`,"type":"control","op":%q,"expert":%q,%s}`, op, pick(g, "a", "b", "c", "d", "last"), pick(g, `"all":true`, `"key":"k"`))
 	}
 	start += pick(g, `,"key":"k"`, `,"key":"k"`, `,"key":"k"`, "") + g.sometimes(40, `,"quiet":true`) + g.sometimes(2, `,"features":{"x":0.1}`)

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,6 +55,20 @@ func (s *mapStore) commit(changes *engine.Changes) {
 			delete(s.views, view.Name)
 		}
 	}
+}
+
+func (s *mapStore) Commit(changes *engine.Changes) error {
+	s.commit(changes)
+	return nil
+}
+
+func (s *mapStore) Scan(visit func(name string, value []byte) error) error {
+	for _, name := range slices.Sorted(maps.Keys(s.values)) {
+		if err := visit(name, s.values[name]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *mapStore) clone() *mapStore {
