@@ -10,7 +10,7 @@ import (
 
 type evaluateFlags struct {
 	options         evaluate.Options
-	key             string
+	key, cost       string
 	rules           []string
 	floor, halfLife float64
 	json            bool
@@ -33,6 +33,7 @@ reward and probability.`,
 	set := command.Flags()
 	set.StringVar(&flags.options.Arm, "arm", "", "the `column` or field of the arm chosen")
 	set.StringVar(&flags.options.Reward, "reward", "", "the `column` or field of the reward")
+	set.StringVar(&flags.cost, "cost", "", "in place of --reward, the `column` or field of a cost: less is better")
 	set.StringVar(&flags.options.Propensity, "propensity", "", "the `column` or field of the arm's probability")
 	set.StringVar(&flags.options.Model, "model", "", "keep only the model with this `name`")
 	set.StringVar(&flags.key, "key", "", "keep only this `key`")
@@ -70,6 +71,12 @@ func (f *evaluateFlags) run(command *cobra.Command, file string) error {
 	}
 	if command.Flags().Changed("key") {
 		f.options.Key = &f.key
+	}
+	if f.cost != "" {
+		if f.options.Reward != "" {
+			return usageErrorf("give either --reward or --cost, not both")
+		}
+		f.options.Reward, f.options.Cost = f.cost, true
 	}
 	input, err := table.Open(file, command.InOrStdin())
 	if err != nil {

@@ -9,18 +9,16 @@ import (
 	"github.com/weighvane/weighvane/internal/engine/bandit"
 )
 
-const (
-	// fewRewards is the effective number of rewards below which estimates are mostly noise.
-	fewRewards = 10
-	// maxReplayedArms bounds keys × arms in a replay, which holds a learner for each key.
-	maxReplayedArms = 10_000_000
-)
+// maxReplayedArms bounds keys × arms in a replay, which holds a learner for each key.
+const maxReplayedArms = 10_000_000
 
 // Result is the evaluation of a whole log.
 type Result struct {
 	Experiments []Experiment `json:"experiments"`
 	Repeats     int          `json:"repeats"` // identical decisions, counted once
 	Others      int          `json:"other_records"`
+	Pinned      int          `json:"pinned,omitzero"` // decisions that were no trials, and are left out
+	Cost        bool         `json:"cost,omitzero"`   // the figures are costs, so less is better
 }
 
 // Experiment is the evaluation of one model's decisions, or of one key's.
@@ -32,20 +30,21 @@ type Experiment struct {
 	Logged    Policy   `json:"logged"`
 	EvenSplit Policy   `json:"even_split"`
 	Rules     []Policy `json:"rules"`
-	Arms      []Policy `json:"arms"` // highest self-normalized estimate first
+	Arms      []Policy `json:"arms"` // best self-normalized estimate first
 	Warnings  []string `json:"warnings"`
 }
 
 // Evaluate estimates what each arm, an even split and each of the rules would have earned.
 func (l *Log) Evaluate(rules []bandit.Config) (*Result, error) {
-	result := &Result{Repeats: l.repeats, Others: l.others}
+	result := &Result{Repeats: l.repeats, Others: l.others, Pinned: l.pinnedCount, Cost: l.options.Cost}
 	for _, s := range slices.SortedFunc(maps.Keys(l.experiments), func(a, b subject) int {
 		return cmp.Or(cmp.Compare(a.model, b.model), cmp.Compare(a.key, b.key))
 	}) {
 		x := l.experiments[s]
-		report := x.fixedPolicies(s)
+		report := x.fixedPolicies(s, l.options.Cost)
+		report.Warnings = append(l.warnings(x), report.Warnings...)
 		for _, rule := range rules {
-			policy, err := x.replay(&rule)
+			policy, err := x.replay(&rule, l.options.Cost)
 			if err != nil {
 				return nil, err
 			}
@@ -56,7 +55,7 @@ func (l *Log) Evaluate(rules []bandit.Config) (*Result, error) {
 	return result, nil
 }
 
-func (x *experiment) fixedPolicies(s subject) Experiment {
+func (x *experiment) fixedPolicies(s subject, cost bool) Experiment {
 	n, blank := len(x.decisions), estimator{rewards: spanOf(x.decisions)}
 	logged, even, arms := blank, blank, slices.Repeat([]estimator{blank}, len(x.arms))
 	for _, d := range x.decisions {
@@ -67,36 +66,24 @@ func (x *experiment) fixedPolicies(s subject) Experiment {
 	report := Experiment{
 		Model: s.model, Key: s.key, Keys: len(x.keys), Decisions: n,
 		Logged: logged.policy("as logged", n), EvenSplit: even.policy("even split", n),
+		Warnings: armWarnings(arms, n),
 	}
-	thin, strays := 0, 0
 	for name, arm := range x.arms {
-		policy := arms[arm].policy(name, n)
-		report.Arms = append(report.Arms, policy)
-		if arms[arm].scaled.Mean()*arms[arm].scaled.Tosses() < fewRewards {
-			thin++
-		}
-		if policy.strays(n) {
-			strays++
-		}
+		report.Arms = append(report.Arms, arms[arm].policy(name, n))
 	}
 	slices.SortFunc(report.Arms, func(a, b Policy) int {
-		return cmp.Or(cmp.Compare(b.SNIPS.Value, a.SNIPS.Value), cmp.Compare(a.Name, b.Name))
+		order := cmp.Compare(b.SNIPS.Value, a.SNIPS.Value)
+		if cost {
+			order = -order
+		}
+		return cmp.Or(order, cmp.Compare(a.Name, b.Name))
 	})
-	if thin > 0 {
-		report.Warnings = append(report.Warnings, fmt.Sprintf(
-			"Too few rewards to rank %d of the %d arms: each has the equivalent of under %d.", thin, len(arms), fewRewards))
-	}
-	if strays > 0 {
-		report.Warnings = append(report.Warnings, fmt.Sprintf(
-			"The probabilities do not match how often %d of the %d arms were chosen. If arms were not always on offer, "+
-				"or hardly ever, prefer SNIPS; otherwise look for lost decisions or wrong probabilities.", strays, len(arms)))
-	}
 	return report
 }
 
 // replay runs a rule over the log in order, with a learner for each key. Each decision is
 // weighted by the rule's probability of making it, before the rule learns from it.
-func (x *experiment) replay(rule *bandit.Config) (Policy, error) {
+func (x *experiment) replay(rule *bandit.Config, cost bool) (Policy, error) {
 	if err := rule.Check(len(x.arms)); err != nil {
 		return Policy{}, err
 	}
@@ -112,7 +99,11 @@ func (x *experiment) replay(rule *bandit.Config) (Policy, error) {
 		learner := learners[d.key]
 		learner.Probabilities(probabilities, nil)
 		sums.add(d, probabilities[d.arm])
-		learner.Learn(bandit.Trial{Arm: int(d.arm), P: d.p, Baseline: learner.Baseline(), Reward: sums.rewards.scale(d.reward)})
+		reward := sums.rewards.scale(d.reward)
+		if cost {
+			reward = 1 - reward
+		}
+		learner.Learn(bandit.Trial{Arm: int(d.arm), P: d.p, Baseline: learner.Baseline(), Reward: reward})
 	}
 	return sums.policy(rule.Rule, len(x.decisions)), nil
 }

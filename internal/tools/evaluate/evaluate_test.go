@@ -114,6 +114,8 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"arm,click,p\na,,1\n":                       "line 2, column 2 (click): the reward is missing",
 		"arm,click,p\n,1,1\n":                       "the chosen arm is missing",
 		`[{"choice":"a"}]`:                          "each line must be one whole JSON object",
+		"arm,cost,p\na,1,0.5\n":                     "if less is better, with --cost",
+		`{"arm":"a","cost":1,"p":0.5}`:              "if less is better, with --cost",
 		"arm,click,p\n":                             "has no decisions",
 		`{"type":"prediction"}`:                     "passed over: 1 other record",
 		scores + `{"type":"sco`:                     "line 10: each line must be one whole JSON object",
@@ -173,4 +175,53 @@ func TestWrongProbabilitiesAreNoticed(t *testing.T) {
 	result, err := simulate(rand.New(rand.NewPCG(5, 6)), 10_000, 0.7).Evaluate(nil)
 	require.NoError(t, err)
 	assert.Contains(t, result.Experiments[0].Warnings[0], "probabilities do not match")
+}
+
+func TestPinnedDecisionsAreLeftOut(t *testing.T) {
+	const trials = `{"type":"score","choice":"a","p":0.5,"outcome":0}
+{"type":"score","choice":"a","p":0.5,"outcome":1,"trial":true}
+{"type":"score","choice":"b","p":0.5,"outcome":0}
+`
+	const sale = `{"type":"score","choice":"b","p":1,"outcome":1}
+{"type":"score","choice":"only_in_the_sale","p":1,"outcome":1}
+{"type":"score","choice":"b","p":0.5,"outcome":1,"trial":false}
+`
+	want, err := run("-", trials, Options{})
+	require.NoError(t, err)
+	got, err := run("-", sale+trials, Options{})
+	require.NoError(t, err)
+	assert.Equal(t, want.Experiments, got.Experiments)
+	assert.Equal(t, 3, got.Pinned)
+
+	got, err = run("-", sale, Options{})
+	require.NoError(t, err)
+	assert.Contains(t, got.Experiments[0].Warnings[0], "no experiment")
+}
+
+func TestLookAlikeArmsAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"arm,p,reward\ngreen,0.5,1\nGreen,0.5,1\nplain,0.5,0\n":                             `["Green" "green"]`,
+		"arm,p,reward\nbig red,0.5,1\nbig_red,0.5,1\n":                                      `["big red" "big_red"]`,
+		`{"arm":"green ","p":0.5,"reward":1}` + "\n" + `{"arm":"green","p":0.5,"reward":1}`: `["green" "green "]`,
+		`{"arm":13,"p":0.5,"reward":1}` + "\n" + `{"arm":13.0,"p":0.5,"reward":1}`:          `["13" "13.0"]`,
+		"arm,p,reward\n-5,0.5,1\n5,0.5,1\n1.5,0.5,0\n15,0.5,0\n":                            "Too few rewards",
+	} {
+		result, err := run("-", text, Options{})
+		require.NoError(t, err)
+		assert.Contains(t, result.Experiments[0].Warnings[0], want)
+	}
+}
+
+func TestLessCostIsBetter(t *testing.T) {
+	text := "action,cost,probability\n" + strings.Repeat("cheap,0,0.5\ndear,1,0.5\n", 200)
+	result, err := run("-", text, Options{Reward: "cost", Cost: true}, bandit.Config{Rule: bandit.Auto})
+	require.NoError(t, err)
+	x := result.Experiments[0]
+	assert.Equal(t, "cheap", x.Arms[0].Name)
+	assert.InDelta(t, 0.5, x.EvenSplit.SNIPS.Value, 1e-12)
+	assert.Less(t, x.Rules[0].SNIPS.Value, 0.1, "the rule learns to avoid the cost")
+
+	result, err = run("-", text, Options{Reward: "cost"})
+	require.NoError(t, err)
+	assert.Contains(t, result.Experiments[0].Warnings[0], "use --cost")
 }

@@ -59,12 +59,16 @@ func (l *Log) addObject(o object, seen fingerprints) error {
 	if e.arm == "" {
 		return fmt.Errorf("no field is named %s: name the chosen arm's with --arm", strings.Join(arms, " or "))
 	}
+	if l.options.Reward == "" && o.text(rewardNames...) == "" && o.text(costNames...) != "" {
+		return fmt.Errorf("no field is named %s: name the reward's with --reward or, if less is better, with --cost", strings.Join(rewardNames, " or "))
+	}
 	var pErr, rewardErr error
 	e.p, pErr = o.number(namesFor(l.options.Propensity, propensityNames))
 	e.reward, rewardErr = o.number(namesFor(l.options.Reward, rewardNames))
 	if err := cmp.Or(pErr, rewardErr, checkPropensity(e.p), checkReward(e.reward)); err != nil {
 		return err
 	}
+	e.noTrial = kind == "score" && o.text("trial") == "false"
 	if id := o.text("id"); id != "" {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q%v %v", e.model, e.key, id, e.arm, e.p, e.reward))
 		if _, repeat := seen[[16]byte(sum[:])]; repeat {

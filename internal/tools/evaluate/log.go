@@ -22,6 +22,7 @@ const (
 type Options struct {
 	Table                   table.Options
 	Arm, Reward, Propensity string  // names of columns or fields; empty for the usual ones
+	Cost                    bool    // Reward names a cost: less is better
 	Model                   string  // keep only this model
 	Key                     *string // keep only this key
 	ByKey                   bool    // an experiment per key, not per model
@@ -31,6 +32,9 @@ type Options struct {
 type Log struct {
 	options     Options
 	experiments map[subject]*experiment
+	// pinned holds the decisions that were no trials, until the whole log has been read.
+	pinned      map[subject]*experiment
+	pinnedCount int
 	decisions   int
 	repeats     int
 	others      int // records that are not decisions, or are not wanted
@@ -41,6 +45,7 @@ type subject struct{ model, key string }
 type experiment struct {
 	arms, keys map[string]int32 // numbered in order of appearance
 	decisions  []decision
+	pinned     bool // none of the decisions was a trial
 }
 
 type decision struct {
@@ -53,6 +58,7 @@ type entry struct {
 	subject
 	arm       string
 	p, reward float64
+	noTrial   bool // the log itself says so
 }
 
 // The usual names, most telling first.
@@ -71,7 +77,7 @@ func namesFor(given string, usual []string) []string {
 
 // Read reads JSON Lines or a table.
 func Read(in *table.Input, options Options) (*Log, error) {
-	log := &Log{options: options, experiments: map[subject]*experiment{}}
+	log := &Log{options: options, experiments: map[subject]*experiment{}, pinned: map[subject]*experiment{}}
 	read := log.readTable
 	if in.IsJSON() {
 		read = log.readLines
@@ -82,7 +88,22 @@ func Read(in *table.Input, options Options) (*Log, error) {
 	if log.decisions == 0 {
 		return nil, fmt.Errorf("%s has no decisions to evaluate (passed over: %s): it needs a table with rows or a bandit's scores, of the --model and --key if given", in.Name, counted(log.others, "other record"))
 	}
+	log.leaveOutPinned()
 	return log, nil
+}
+
+// leaveOutPinned drops the decisions that were no trials: no other arm was measured on such
+// users, so they would credit their arm with whatever was special about that time. A model that
+// has nothing else keeps them, with a warning.
+func (l *Log) leaveOutPinned() {
+	for s, x := range l.pinned {
+		if l.experiments[s] == nil {
+			l.experiments[s] = x
+		} else {
+			l.pinnedCount += len(x.decisions)
+		}
+	}
+	l.pinned = nil
 }
 
 func checkPropensity(p float64) error {
@@ -114,16 +135,21 @@ func (l *Log) add(e entry) error {
 	if !l.options.ByKey && l.options.Key == nil {
 		group.key = ""
 	}
-	x := l.experiments[group]
+	experiments, pinned := l.experiments, e.p == 1 || e.noTrial
+	if pinned {
+		experiments = l.pinned
+	}
+	x := experiments[group]
 	if x == nil {
-		x = &experiment{arms: map[string]int32{}, keys: map[string]int32{}}
-		l.experiments[group] = x
+		x = &experiment{arms: map[string]int32{}, keys: map[string]int32{}, pinned: pinned}
+		experiments[group] = x
 	}
 	x.decisions = append(x.decisions, decision{number(x.arms, e.arm), number(x.keys, e.key), e.p, e.reward})
 	if len(x.arms) > maxArms {
 		return fmt.Errorf("there are more arms than the limit of %d: does --arm name the right column?", maxArms)
 	}
-	if l.decisions++; l.decisions > maxDecisions {
+	l.decisions++
+	if l.decisions > maxDecisions {
 		return fmt.Errorf("there are more decisions than the limit of %d: choose some with --model or --key", maxDecisions)
 	}
 	return nil

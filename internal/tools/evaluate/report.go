@@ -23,8 +23,15 @@ func (r *Result) WriteText(w io.Writer) error {
 	for _, x := range r.Experiments {
 		x.writeText(&text)
 	}
-	text.WriteString("Figures are mean rewards per decision, with 95% intervals. SNIPS, the self-normalized\n" +
-		"estimate, is usually the steadier. ESS is the effective sample size.\n")
+	measure := "rewards"
+	if r.Cost {
+		measure = "costs"
+	}
+	fmt.Fprintf(&text, "Figures are mean %s per decision, with 95%% intervals. SNIPS, the self-normalized\n"+
+		"estimate, is usually the steadier. ESS is the effective sample size.\n", measure)
+	if r.Pinned > 0 {
+		fmt.Fprintf(&text, "Left out: %s, pinned or with a probability of 1.\n", counted(r.Pinned, "decision"))
+	}
 	if r.Repeats+r.Others > 0 {
 		fmt.Fprintf(&text, "Passed over: %s, %s.\n", counted(r.Repeats, "identical repeat"), counted(r.Others, "other record"))
 	}

@@ -19,7 +19,13 @@ func (l *Log) readTable(in *table.Input) error {
 		return err
 	}
 	arm, armErr := only(rows, "--arm", arms)
-	reward, rewardErr := only(rows, "--reward", rewards)
+	rewardFlag := "--reward"
+	if o.Cost {
+		rewardFlag = "--cost"
+	} else if rows.Column(rewards...) < 0 {
+		rewardFlag = "--reward or, if less is better, with --cost"
+	}
+	reward, rewardErr := only(rows, rewardFlag, rewards)
 	p, pErr := only(rows, "--propensity", propensities)
 	if err := cmp.Or(armErr, rewardErr, pErr); err != nil {
 		return err
