@@ -15,6 +15,8 @@ import (
 // aclRules is what an ACL user needs besides the keys. Only a Cluster uses the last two.
 const aclRules = "+@read +@write +@transaction +@connection -@dangerous +info +cluster|slots +command"
 
+const askProvider = "make sure, in the settings of the server or its provider, that "
+
 func (s *redisStore) Check(ctx context.Context) ([]Finding, error) {
 	var (
 		mu       sync.Mutex
@@ -57,22 +59,38 @@ func checkDurability(ctx context.Context, master *redis.Client) ([]Finding, erro
 		return []Finding{{Warning, "the user may not run INFO, so eviction and persistence were not checked",
 			"add +info to the user's ACL rules"}}, nil
 	}
+	if refusal, ok := errors.AsType[redis.Error](info.Err()); ok && !redis.IsAuthError(refusal) {
+		return []Finding{{Warning, "this Redis does not offer INFO, so eviction and persistence were not checked",
+			askProvider + "maxmemory-policy is noeviction, and that writes are kept over a restart"}}, nil
+	}
 	if info.Err() != nil {
 		return nil, info.Err()
 	}
+	return durability(info.Item("Memory", "maxmemory_policy"), info.Item("Persistence", "aof_enabled")), nil
+}
+
+// durability judges two fields of INFO. Hosted services may leave either out.
+func durability(policy, appendOnly string) []Finding {
 	var findings []Finding
-	// The volatile policies evict only keys that expire, and ours never do.
-	if policy := info.Item("Memory", "maxmemory_policy"); strings.HasPrefix(policy, "allkeys") {
+	switch {
+	case policy == "":
+		findings = append(findings, Finding{Warning, "INFO does not give maxmemory_policy, so eviction was not checked",
+			askProvider + "maxmemory-policy is noeviction"})
+	case strings.HasPrefix(policy, "allkeys"): // The volatile policies evict only keys that expire, and ours never do.
 		findings = append(findings, Finding{Failure,
 			"maxmemory-policy is " + policy + ", so Redis may evict a partition's whole state",
 			"run CONFIG SET maxmemory-policy noeviction, and put the same in redis.conf"})
 	}
-	if info.Item("Persistence", "aof_enabled") == "0" {
+	switch appendOnly {
+	case "":
+		findings = append(findings, Finding{Warning, "INFO does not give aof_enabled, so persistence was not checked",
+			askProvider + "writes are kept over a restart"})
+	case "0":
 		findings = append(findings, Finding{Warning,
 			"appendonly is off, so a restart of Redis loses everything since its last snapshot, if it takes any",
 			"run CONFIG SET appendonly yes, and put the same in redis.conf"})
 	}
-	return findings, nil
+	return findings
 }
 
 // rehearse runs every command of the store on a partition that no topic has, and removes it.
@@ -98,7 +116,7 @@ func (s *redisStore) remedy(refusal error) string {
 	case redis.IsPermissionError(refusal):
 		return fmt.Sprintf("give the user the ACL rules ~%s:* %s", s.prefix, aclRules)
 	case redis.IsOOMError(refusal):
-		return "raise maxmemory, or free memory in Redis"
+		return "raise maxmemory, or free memory in Redis. `weighvane state reset` works on a full Redis"
 	case redis.IsReadOnlyError(refusal):
 		return "connect to the master, or through Sentinel, rather than to a replica"
 	case moved, redis.HasErrorPrefix(refusal, "CROSSSLOT"):

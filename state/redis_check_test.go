@@ -76,3 +76,25 @@ func TestBadRedisSettingsAreRefusedWithoutShowingThePassword(t *testing.T) {
 		assert.NotContains(t, err.Error(), "s3cret")
 	}
 }
+
+func TestCheckSaysWhatItCouldNotReadFromINFO(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ settings, causes []string }{
+		"disabled": {[]string{`rename-command INFO ""`}, []string{"does not offer INFO"}},
+		// This INFO answers with the name of the only key, which has no field that a check looks for.
+		"without the fields": {[]string{`rename-command INFO ""`, "rename-command RANDOMKEY INFO"},
+			[]string{"eviction was not checked", "persistence was not checked"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, server := onRedis(t, c.settings...)
+			require.NoError(t, server.Client.Set(t.Context(), "# Server\r\nredis_version:7.0.0\r\n", 1, 0).Err())
+			findings, err := f.store.Check(t.Context())
+			require.NoError(t, err)
+			require.Len(t, findings, len(c.causes))
+			for i, cause := range c.causes {
+				assert.Equal(t, state.Warning, findings[i].Severity)
+				assert.Contains(t, findings[i].Cause, cause)
+			}
+		})
+	}
+}

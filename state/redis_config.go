@@ -45,6 +45,9 @@ func OpenRedis(config RedisConfig) (Store, error) {
 		return nil, fmt.Errorf("state: %w", err)
 	}
 	s := &redisStore{client: redis.NewUniversalClient(options), prefix: cmp.Or(config.Prefix, "weighvane")}
+	if cluster, ok := s.client.(*redis.ClusterClient); ok {
+		followFailovers(cluster)
+	}
 	s.backend = backend{Read: s.read, Update: s.update}
 	return s, nil
 }

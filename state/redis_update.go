@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/weighvane/weighvane/internal/base/fence"
 )
 
 // itemsPerCommand keeps each command far below the argument limits of Redis and its proxies.
@@ -34,7 +36,12 @@ func (s *redisStore) update(ctx context.Context, partition int, decide func([]by
 			t.pipe.Unlink(ctx, k.state, k.index, k.views)
 		}
 		t.write(c)
-		if err = t.exec(); redis.IsReadOnlyError(err) {
+		commands := t.pipe.Cmds()
+		err = t.exec()
+		if redis.IsOOMError(err) && fence.IsFreeing(ctx) {
+			return t.execWhileFull(tx, values[0], commands)
+		}
+		if redis.IsReadOnlyError(err) {
 			// go-redis hangs up on a demoted master only when it refuses a write outside a
 			// transaction. This one names no field that can exist.
 			tx.HDel(ctx, k.state, escape)

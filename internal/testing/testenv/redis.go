@@ -66,6 +66,12 @@ func (r *Redis) Kill() {
 	}
 }
 
+// Signal sends a signal, such as SIGSTOP to freeze the server and SIGCONT to wake it.
+func (r *Redis) Signal(t testing.TB, signal os.Signal) {
+	t.Helper()
+	require.NoError(t, r.process.Signal(signal))
+}
+
 // Restart kills the server if it runs, and starts it on the same port with the same files.
 func (r *Redis) Restart(t testing.TB) {
 	t.Helper()

@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"net"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -60,33 +59,4 @@ func (s *RedisSentinel) Failover(t testing.TB) {
 	s.Master, s.Replica = s.Replica, s.Master
 	s.Replica.Restart(t)
 	s.follow(t)
-}
-
-// RedisCluster is a Redis Cluster of three masters.
-type RedisCluster struct {
-	Addrs []string
-	Nodes []*Redis
-}
-
-// StartRedisCluster returns once every node serves. The settings apply to each node.
-func StartRedisCluster(t testing.TB, settings ...string) *RedisCluster {
-	t.Helper()
-	const nodes, slots = 3, 16384
-	c := &RedisCluster{}
-	for i := range nodes {
-		bus := strconv.Itoa(FreePort(t))
-		node := StartRedis(t, append([]string{"cluster-enabled yes", "cluster-port " + bus}, settings...)...)
-		require.NoError(t, node.Client.Do(t.Context(), "cluster", "addslotsrange", i*slots/nodes, (i+1)*slots/nodes-1).Err())
-		host, port, _ := net.SplitHostPort(node.Addr)
-		for _, earlier := range c.Nodes {
-			require.NoError(t, earlier.Client.Do(t.Context(), "cluster", "meet", host, port, bus).Err())
-		}
-		c.Addrs, c.Nodes = append(c.Addrs, node.Addr), append(c.Nodes, node)
-	}
-	for _, node := range c.Nodes {
-		require.Eventually(t, func() bool {
-			return strings.Contains(node.Client.ClusterInfo(t.Context()).Val(), "cluster_state:ok")
-		}, startTimeout, pollInterval, "the cluster did not form")
-	}
-	return c
 }
