@@ -25,8 +25,8 @@ type Options struct {
 	Delay int
 	// Predictions, if set, gets a CSV row for each row of the table.
 	Predictions io.Writer
-	// TracedKeys is how many keys, from the first, get a Trace.
-	TracedKeys int
+	// Traced asks for the course of each key over time, in [Result.Trace].
+	Traced bool
 }
 
 // Run plays the table. Settings that are wrong, or do not suit it, give an [*engine.SettingError].

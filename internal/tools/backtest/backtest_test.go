@@ -252,23 +252,6 @@ func TestTextStaysTextInPredictions(t *testing.T) {
 	assert.Equal(t, []string{"1", "1"}, column(rows, "weight_=a"))
 }
 
-func TestTraceIsBoundedAndEndsAtTheResult(t *testing.T) {
-	result, rows := predict(t, noisy(3001, 1), Options{TracedKeys: 1})
-	points := result.Traces[0].Points
-	assert.LessOrEqual(t, len(points), maxPoints)
-	end := points[len(points)-1]
-	assert.Equal(t, "3000", end.Time)
-	assert.InEpsilon(t, 3001*result.MeanLoss, end.Loss, 1e-12)
-	assert.Equal(t, result.Regret, end.Regret)
-	for _, point := range points {
-		sum := 0.0
-		for _, row := range rows[point.Round-point.Span : point.Round] {
-			sum += row.number(t, "weight_a")
-		}
-		require.InDelta(t, sum/float64(point.Span), point.Weights[0], 1e-12)
-	}
-}
-
 func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -156,7 +156,7 @@ func (p *plan) enterRivals() {
 // played returns the model as the engine is given it. Only settings that do not affect learning differ.
 func (p *plan) played() engine.Model {
 	m, publish := p.Model, []string{"scores"}
-	if p.Predictions != nil || p.TracedKeys > 0 {
+	if p.Predictions != nil || p.Traced {
 		publish = append(publish, "weights")
 	}
 	if p.Table.Labels {

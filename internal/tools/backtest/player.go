@@ -19,6 +19,7 @@ type player struct {
 	events eventMaker
 	answer answer
 	book   *hindsight.Book
+	trace  *tracer
 
 	keys    []*key
 	byName  map[string]*key
@@ -34,7 +35,6 @@ type key struct {
 	name   string
 	text   []byte
 	ledger *hindsight.Ledger
-	trace  *Trace
 	// loss sums the losses of what was published.
 	rounds int
 	loss   float64
@@ -49,7 +49,7 @@ func newPlayer(plan *plan, file string) (*player, error) {
 	}
 	p := &player{
 		plan: plan, file: file, engine: e, events: newEventMaker(plan), answer: answer{engine: e},
-		book: hindsight.NewBook(plan.loss, plan.levels, len(plan.experts)), byName: map[string]*key{},
+		book: hindsight.NewBook(plan.loss, plan.levels, len(plan.experts)), byName: map[string]*key{}, trace: newTracer(plan),
 	}
 	return p, p.tick()
 }
@@ -59,9 +59,6 @@ func (p *player) key(name string) *key {
 	if k == nil {
 		// A cell shares its memory with its whole line.
 		k = &key{name: strings.Clone(name), text: []byte(name), ledger: p.book.Open()}
-		if len(p.keys) < p.TracedKeys {
-			k.trace = newTrace(k.name, len(p.experts), max(len(p.levels), 1))
-		}
 		p.keys, p.byName[k.name] = append(p.keys, k), k
 	}
 	return k
@@ -117,10 +114,7 @@ func (p *player) account(k *key, line int, time string, said *played, v *verdict
 	}
 	k.ledger.Add(forecasts, said.awake, v.outcome)
 	k.rounds, k.loss = k.rounds+1, k.loss+v.loss
-	if k.trace != nil && k.trace.add(time, said, v.outcome) {
-		return p.mark(k)
-	}
-	return nil
+	return p.trace.scored(p.engine, k.name, 0, time, said, v.outcome, v.loss, k.ledger)
 }
 
 // skip counts a row that cannot be learned from, or fails if the fault is not the row's own.

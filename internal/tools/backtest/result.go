@@ -40,7 +40,7 @@ type Result struct {
 	Names   []string  `json:"-"`
 	Levels  []float64 `json:"-"`
 	Sampled bool      `json:"-"`
-	Traces  []*Trace  `json:"-"`
+	Trace   Trace     `json:"-"`
 }
 
 // Summary compares the rule with the alternatives, over the same rounds.

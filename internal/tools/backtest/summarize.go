@@ -62,10 +62,8 @@ func (p *player) result(ctx context.Context) (*Result, error) {
 			continue
 		}
 		view, err := p.engine.Learner(p.Name, k.name, 0)
-		if err == nil && k.trace != nil {
-			if r.Traces = append(r.Traces, k.trace); k.trace.next.Span > 0 {
-				err = p.mark(k)
-			}
+		if err == nil {
+			err = p.trace.closed(k.name, view)
 		}
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return nil, err
@@ -96,6 +94,7 @@ func (p *player) result(ctx context.Context) (*Result, error) {
 	slices.SortStableFunc(r.Experts, func(a, b Expert) int {
 		return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.MeanLoss, b.MeanLoss))
 	})
+	r.Trace = p.trace.result()
 	r.Warnings = p.warnings(r)
 	var err error
 	r.Settings, err = p.settings()

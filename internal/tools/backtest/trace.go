@@ -1,94 +1,116 @@
 package backtest
 
 import (
-	"slices"
-	"strings"
+	"math"
 
-	"gonum.org/v1/gonum/floats"
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/tools/backtest/hindsight"
+	"github.com/weighvane/weighvane/internal/tools/backtest/trace"
+	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
-// maxPoints bounds a trace: when it is full, neighbouring points are merged.
-const maxPoints = 256
-
-// Trace is the course of one key. Its lists for experts are in the order of [Result.Names].
+// Trace is what the report shows beyond the totals.
 type Trace struct {
-	// Start is the time of its first round.
-	Key, Start string
-	Points     []Point
-	// Stride is the number of rounds between points.
-	Stride int
-	next   Point
+	// Keys has the course of the first keys, if [Options.Traced] is set.
+	Keys []*trace.Key
+	// Records is in the order of [Result.Names].
+	Records []Record
 }
 
-// Point is where a key stood after a round.
-type Point struct {
-	Round int
-	Time  string
-	// Loss, Average and Experts are total losses so far.
-	Loss, Average float64
-	Experts       []float64
-	// Weights, Predictions (one for each level) and Outcome are means of the Span rounds since the last point.
-	Weights, Predictions []float64
-	Outcome              float64
-	Span                 int
-	Regret               Regret
+// Record is how an expert did in the rounds in which it was awake.
+type Record struct {
+	// Loss is its total over those rounds, and Regret the rule's total less that.
+	Loss, Regret float64
+	trace.Seen
 }
 
-func newTrace(key string, experts, levels int) *Trace {
-	return &Trace{Key: key, Stride: 1, next: newPoint(experts, levels)}
+// tracer makes a Trace from the rounds that a player scores.
+type tracer struct {
+	*plan
+	// engine holds the learner that was last scored.
+	engine   *engine.Engine
+	presence *trace.Presence
+	records  []Record
+	recorder *trace.Recorder
+	ledgers  map[tracedLearner]*hindsight.Ledger
 }
 
-func newPoint(experts, levels int) Point {
-	return Point{Weights: make([]float64, experts), Predictions: make([]float64, levels)}
+type tracedLearner struct {
+	key     string
+	horizon int
 }
 
-// scale multiplies the figures that are means.
-func (p *Point) scale(factor float64) {
-	floats.Scale(factor, p.Weights)
-	floats.Scale(factor, p.Predictions)
-	p.Outcome *= factor
-}
-
-// add takes in a round, and reports whether a point is due.
-func (t *Trace) add(time string, said *played, outcome float64) bool {
-	if t.Points == nil {
-		t.Start = strings.Clone(time)
+func newTracer(p *plan) *tracer {
+	t := &tracer{
+		plan: p, presence: trace.NewPresence(len(p.experts), placeInTime),
+		records: make([]Record, len(p.experts)), ledgers: map[tracedLearner]*hindsight.Ledger{},
 	}
-	for weights := range slices.Chunk(said.weights, len(t.next.Weights)) {
-		floats.AddScaled(t.next.Weights, 1/float64(len(said.numbers)), weights)
-	}
-	floats.Add(t.next.Predictions, said.numbers)
-	t.next.Time, t.next.Outcome = time, t.next.Outcome+outcome
-	t.next.Span++
-	return t.next.Span == t.Stride
+	t.recorder = trace.NewRecorder(len(p.experts), t.standing)
+	return t
 }
 
-// mark adds a point to a key's trace for the rounds since the last.
-func (p *player) mark(k *key) error {
-	view, err := p.engine.Learner(p.Name, k.name, 0)
+// placeInTime is 0 for a time that cannot be read.
+func placeInTime(time string) float64 {
+	for _, dayFirst := range []bool{false, true} {
+		if instant, ok := table.ParseInstant(time, dayFirst); ok {
+			return instant.At
+		}
+	}
+	return 0
+}
+
+// scored takes in a round that the engine has scored and the learner's ledger has been given.
+func (t *tracer) scored(e *engine.Engine, key string, horizon int, time string, said *played, outcome, loss float64, ledger *hindsight.Ledger) error {
+	t.presence.Add(key, time, said.awake)
+	if !t.Traced || !t.recorder.Follows(key) {
+		return nil
+	}
+	t.engine = e
+	t.ledgers[tracedLearner{key, horizon}] = ledger
+	round := trace.Round{
+		Key: key, Time: time, Horizon: horizon, Outcome: outcome, Predictions: said.numbers, Loss: loss,
+		Forecasts: said.forecasts, Weights: said.weights, Awake: said.awake,
+	}
+	switch t.loss {
+	case "zero_one":
+		round.Outcome, round.Predictions = math.NaN(), []float64{math.NaN()}
+	case "log_wealth":
+		round.Outcome = math.NaN()
+	}
+	return t.recorder.Add(&round)
+}
+
+func (t *tracer) standing(key string, horizon int) (trace.Standing, error) {
+	view, err := t.engine.Learner(t.Name, key, horizon)
 	if err != nil {
-		return err
+		return trace.Standing{}, err
 	}
-	t := k.trace
-	point := t.next
-	point.Round, point.Time, point.Regret = k.rounds, strings.Clone(point.Time), regretOf(view)
-	point.Loss, point.Average, point.Experts = k.loss, view.EvenMeanLoss*float64(k.rounds), k.ledger.ExpertLosses()
-	point.scale(1 / float64(point.Span))
-	t.Points, t.next = append(t.Points, point), newPoint(len(point.Weights), len(point.Predictions))
-	if len(t.Points) == maxPoints && point.Span == t.Stride {
-		t.halve()
+	c := view.Certificate
+	s := trace.Standing{
+		Average: view.EvenMeanLoss * float64(view.Rounds), Experts: t.ledgers[tracedLearner{key, horizon}].LevelLosses(),
+		Regret: c.Regret, Limit: math.NaN(),
 	}
-	return nil
+	if c.Bound != nil {
+		s.Limit = *c.Bound + c.Measured + c.Drift
+	}
+	return s, nil
 }
 
-func (t *Trace) halve() {
-	for i := range maxPoints / 2 {
-		earlier, merged := &t.Points[2*i], t.Points[2*i+1]
-		floats.Add(merged.Weights, earlier.Weights)
-		floats.Add(merged.Predictions, earlier.Predictions)
-		merged.Outcome, merged.Span = merged.Outcome+earlier.Outcome, 2*merged.Span
-		merged.scale(0.5)
-		t.Points[i] = merged
+// closed takes a learner's last view. Its key must have no more rounds, and still be in the engine.
+func (t *tracer) closed(key string, view *engine.LearnerView) error {
+	t.presence.Close(key)
+	for _, expert := range view.Experts {
+		record := &t.records[t.place(expert.Expert)]
+		record.Loss += expert.MeanLoss * float64(expert.Rounds)
+		record.Regret += expert.Regret
 	}
-	t.Points, t.Stride = t.Points[:maxPoints/2], 2*t.Stride
+	return t.recorder.Close(key)
+}
+
+// result needs every learner to have been closed.
+func (t *tracer) result() Trace {
+	for place, seen := range t.presence.Seen() {
+		t.records[place].Seen = seen
+	}
+	return Trace{Keys: t.recorder.Finish(), Records: t.records}
 }

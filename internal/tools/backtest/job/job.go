@@ -46,7 +46,7 @@ func (j Job) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer)
 			return err
 		}
 		defer page.discard()
-		j.TracedKeys = report.ChartedKeys
+		j.Traced = true
 	}
 
 	stop := showProgress(in, stderr)

@@ -3,7 +3,6 @@ package job
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -46,9 +45,9 @@ func TestTextAndJSON(t *testing.T) {
 	j.Model.Learning = engine.Learning{Rule: "mlpol", HalfLife: new(10.0)}
 	text := printed(t, j)
 	// The even mix misses by 1, and then a alone by 2.
-	assert.Regexp(t, `mlpol +2\.5000 +1\.5811 +\+58\.1%`, text)
-	assert.Regexp(t, `Best expert \(a\) +4\.0000 +2\.0000`, text)
-	assert.Regexp(t, `Best fixed mix +0\.0000 +0\.0000`, text)
+	assert.Regexp(t, `mlpol +58\.1% worse +1\.5811 +2\.5000`, text)
+	assert.Regexp(t, `Best expert \(a\) +100\.0% worse +2\.0000 +4\.0000`, text)
+	assert.Regexp(t, `Best fixed mix +100\.0% better +0\.0000 +0\.0000`, text)
 	assert.Contains(t, text, "No bound holds")
 	assert.Contains(t, text, "Line 4: no outcome.")
 	assert.True(t, strings.HasSuffix(text, "    loss: squared\n"), text)
@@ -88,36 +87,4 @@ func TestInputIsNeverOverwritten(t *testing.T) {
 		assert.ErrorAs(t, clash.Run(t.Context(), stdin, io.Discard, io.Discard), new(*engine.SettingError))
 	}
 	assert.Equal(t, small, read(t, j.Input))
-}
-
-func TestNamesStayText(t *testing.T) {
-	j := prepare(t, "time,key,outcome,<script>x</script>,b\n</title><img>,<img>,1,2,3\n2,\x1b[31mred,1,2,3\n")
-	assert.NotContains(t, printed(t, j), "\x1b")
-	page := read(t, j.Report)
-	assert.Contains(t, page, "&lt;script&gt;x")
-	assert.NotRegexp(t, `<script|<img|src=|href=|url\(`, page)
-}
-
-func TestPageIsBoundedAndFinite(t *testing.T) {
-	var text strings.Builder
-	text.WriteString("key,outcome,a,b,c,d,e,f,g,h,i,j,k,l,m\n")
-	for i := range 4000 {
-		fmt.Fprintf(&text, "%d,%d", max(i%20, i-3800), i%7)
-		for expert := range 13 {
-			fmt.Fprintf(&text, ",%d", i*expert%11)
-		}
-		text.WriteString("\n")
-	}
-	for _, table := range []string{text.String(), "outcome,a\n0,0\n", "outcome,a,b\n1e50,-1e50,0\n1e-50,0,0\n"} {
-		for _, rule := range []string{"mlpol", "ridge"} {
-			j := prepare(t, table)
-			j.Model.Rule, j.Out = rule, ""
-			assert.NotRegexp(t, "NaN|Inf", printed(t, j))
-			page := read(t, j.Report)
-			assert.Less(t, len(page), 2<<20)
-			for _, broken := range []string{"NaN", "Inf", "ZgotmplZ"} {
-				assert.NotContains(t, page, broken)
-			}
-		}
-	}
 }

@@ -1,175 +1,212 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/weighvane/weighvane/internal/tools/backtest"
 )
 
-// Shapes are drawn in a square of this side and stretched to fit. Text is placed by percentages,
-// so it keeps its size on any screen.
-const side = 1000
-
-// hoverBands is how many strips of a chart show its values under the pointer.
-const hoverBands = 32
-
+// chart is a figure over time. It becomes SVG in the page itself, so that it prints and needs no script.
 type chart struct {
-	Title, Caption string
-	// Levels marks values whose distance from 0 means nothing, which get the page's whole width.
-	Stacked, Levels bool
-	Series          []series
-	XTicks, YTicks  []tick
-	Bands           []band
+	// Name tells it from a key's other charts.
+	Name, Title, Caption string
+	Series               []series
+	Stacked              bool
+	Axis                 *timeline
+	YTicks               []tick
+	// Grid is the path of the lines across, and Zero that of the one at 0.
+	Grid, Zero string
+
+	// levels marks values whose distance from 0 means nothing, and which do not carry over a gap in time.
+	levels      bool
+	logarithmic bool
+	// warmUp is how many of the first points have no say in the scale.
+	warmUp int
 }
 
-// series is one line or area. Its values are NaN where it has none.
+// series is one line or area. It has a value for each point, which is NaN where there is none.
 type series struct {
 	Name, Class, Path string
 	values            []float64
+	// digits is how many significant ones its values are given with.
+	digits int
+	// reach, if set, lets a series run off the chart sooner than stretch the scale by more than so many times.
+	reach float64
 }
 
-type tick struct {
-	At    float64 // percent of the width or height
-	Label string
-	Class string
-}
-
-type band struct {
-	At, Width float64
-	Text      string
-}
-
-// draw lays out a chart whose series have a value for each of the points.
-func (c chart) draw(trace *backtest.Trace) chart {
-	points := trace.Points
-	last := float64(points[len(points)-1].Round)
-	across := func(round int) float64 { return side * float64(round) / last }
-	if !c.Stacked && last > 1 { // a round is a point on a line, but a strip of an area
-		across = func(round int) float64 { return side * float64(round-1) / (last - 1) }
-	}
-	low, high := c.span()
-	step := niceStep((high - low) / 5)
-	low, high = step*math.Floor(low/step+1e-3), step*math.Ceil(high/step-1e-3)
-	down := func(value float64) float64 { return side * (high - value) / (high - low) }
-	for n := math.Round(low / step); n <= math.Round(high/step); n++ {
-		t := tick{At: math.Round(down(n*step)) / 10, Label: short(n*step, max(3, 2+int(math.Log10(max(high, -low)/step))))}
-		if n == 0 {
-			t.Class = "zero"
-		}
-		c.YTicks = append(c.YTicks, t)
-	}
+// draw lays out the chart along an axis.
+func (c chart) draw(axis *timeline) chart {
+	c.Axis = axis
+	s := c.fitScale()
 	if c.Stacked {
-		c.stack(points, across, down)
-	} else {
-		c.trace(points, across, down)
+		c.stack(s)
+		return c
 	}
-	c.label(trace, across)
+	var cut []string
+	for i := range c.Series {
+		line := &c.Series[i]
+		line.Path = c.linePath(line.values, s)
+		if own := c.extent(line.values); s.place(own.low) < -side/100 || s.place(own.high) > side+side/100 {
+			cut = append(cut, line.Name)
+		}
+	}
+	if len(cut) > 0 {
+		c.Caption += " So that the rest can be read, some values are off the chart: " + listed(cut) + "."
+	}
 	return c
 }
 
-// span returns the least and greatest value to be drawn.
-func (c *chart) span() (low, high float64) {
-	if c.Levels {
-		low, high = math.Inf(1), math.Inf(-1)
+func (c *chart) height(value float64) float64 {
+	if c.logarithmic {
+		return math.Log10(value)
 	}
-	for _, s := range c.Series {
-		for _, value := range s.values {
-			if !math.IsNaN(value) {
-				low, high = min(low, value), max(high, value)
-			}
-		}
-	}
-	if c.Stacked {
-		return 0, 1
-	}
-	if size := max(high, -low); high-low <= 1e-9*size+1e-300 {
-		return low, high + max(size/100, 1)
-	}
-	return low, high
+	return value
 }
 
-func (c *chart) trace(points []backtest.Point, across func(int) float64, down func(float64) float64) {
-	for i := range c.Series {
-		var path strings.Builder
-		pen := 'M'
-		for p, value := range c.Series[i].values {
-			if math.IsNaN(value) {
-				pen = 'M'
-				continue
-			}
-			if fmt.Fprintf(&path, "%c%.0f %.0f", pen, across(points[p].Round), down(value)); pen == 'M' {
-				path.WriteString("h0") // a lone point shows as a dot
-			}
-			pen = 'L'
+// extent returns the least and greatest height of some values. It is inside out if there are none.
+func (c *chart) extent(values []float64) scale {
+	s := scale{math.Inf(1), math.Inf(-1)}
+	for _, value := range values {
+		if !math.IsNaN(value) {
+			s = s.with(scale{c.height(value), c.height(value)})
 		}
-		c.Series[i].Path = path.String()
 	}
+	return s
+}
+
+func (s scale) with(other scale) scale { return scale{min(s.low, other.low), max(s.high, other.high)} }
+
+// span returns the heights that the chart must hold.
+func (c *chart) span() scale {
+	if c.Stacked {
+		return scale{0, 1}
+	}
+	firm := scale{}
+	if c.levels {
+		firm = c.extent(nil)
+	}
+	for _, line := range c.Series {
+		if line.reach == 0 {
+			firm = firm.with(c.extent(line.values[c.warmUp:]))
+		}
+	}
+	all := firm
+	for _, line := range c.Series {
+		wider := firm.with(c.extent(line.values[c.warmUp:]))
+		if firm.low == firm.high || wider.high-wider.low <= line.reach*(firm.high-firm.low) {
+			all = all.with(wider)
+		}
+	}
+	if size := max(all.high, -all.low); all.high-all.low <= 1e-9*size+1e-300 {
+		all.high += max(size/100, 1)
+	}
+	return all
+}
+
+// fitScale widens the span to round values, and labels those.
+func (c *chart) fitScale() scale {
+	s := c.span()
+	if c.logarithmic && s.high-s.low < 1 {
+		c.logarithmic = false
+		s = c.span()
+	}
+	step := niceStep((s.high - s.low) / 5)
+	if c.logarithmic {
+		step = math.Ceil(step)
+		c.Caption += " The scale is logarithmic."
+	}
+	first, last := math.Floor(s.low/step+1e-3), math.Ceil(s.high/step-1e-3)
+	s = scale{first * step, last * step}
+	digits := max(3, 2+int(math.Log10(max(s.high, -s.low)/step)))
+	for n := first; n <= last; n++ {
+		label := short(n*step, digits)
+		if c.logarithmic {
+			label = short(math.Pow(10, n*step), 3)
+		}
+		c.YTicks = append(c.YTicks, s.tick(n*step, label))
+		across := fmt.Sprintf("M0 %.0fH%d", side-s.place(n*step), side)
+		if n == 0 {
+			c.Zero = across
+		} else {
+			c.Grid += across
+		}
+	}
+	return s
+}
+
+// linePath joins a line's points. Of those that share a column of the square it draws the highest
+// and lowest, so a path has a bounded length and still shows every spike.
+func (c *chart) linePath(values []float64, s scale) string {
+	var p pen
+	strips := c.Axis.strips
+	for from := 0; from < len(values); {
+		x, to := math.Round(strips[from].middle()), from+1
+		for to < len(values) && math.Round(strips[to].middle()) == x {
+			to++
+		}
+		column := c.extent(values[from:to])
+		if column.low > column.high || c.levels && strips[from].afterGap {
+			p.lift()
+		}
+		if column.low <= column.high {
+			ends := []float64{column.low, column.high}
+			if values[from] > values[to-1] {
+				slices.Reverse(ends)
+			}
+			for _, height := range ends {
+				p.to(x, side-min(max(s.place(height), -side), 2*side))
+			}
+		}
+		from = to
+	}
+	return p.String()
 }
 
 // stack draws each area from the floor up to the sum of itself and those after it, which cover the rest.
-func (c *chart) stack(points []backtest.Point, across func(int) float64, down func(float64) float64) {
-	tops := make([]float64, len(points))
+func (c *chart) stack(s scale) {
+	tops := make([]float64, len(c.Axis.strips))
 	for i := range slices.Backward(c.Series) {
-		var path strings.Builder
-		fmt.Fprintf(&path, "M0 %d", side)
-		for p, value := range c.Series[i].values {
-			tops[p] += value
-			fmt.Fprintf(&path, "V%.0fH%.0f", down(tops[p]), across(points[p].Round))
-		}
-		c.Series[i].Path = fmt.Sprintf("%sV%dZ", &path, side)
-	}
-}
-
-func (c *chart) label(trace *backtest.Trace, across func(int) float64) {
-	points := trace.Points
-	when := func(p backtest.Point) string { return printable(cmp.Or(p.Time, "round "+grouped(p.Round))) }
-	last := len(points) - 1
-	c.XTicks = []tick{{100, when(points[last]), "end"}}
-	if last > 0 {
-		c.XTicks = append(c.XTicks, tick{0, when(backtest.Point{Round: 1, Time: trace.Start}), "start"})
-	}
-	if middle := points[last/2]; last > 3 && len(when(middle)) <= 20 {
-		c.XTicks = append(c.XTicks, tick{math.Round(across(middle.Round)) / 10, when(middle), "middle"})
-	}
-	bands, from := min(hoverBands, len(points)), 0.0
-	for b := 1; b <= bands; b++ {
-		p := b*len(points)/bands - 1
-		text := when(points[p])
-		for _, s := range c.Series {
-			if value := s.values[p]; !math.IsNaN(value) {
-				text += "\n" + s.Name + ": " + short(value, 4)
+		var p pen
+		p.to(0, side)
+		for point, value := range c.Series[i].values {
+			tops[point] += value
+			right := float64(side)
+			if point+1 < len(tops) {
+				right = math.Round(c.Axis.strips[point+1].left)
+			}
+			if right > p.x {
+				top := side - s.place(tops[point])
+				p.to(p.x, top)
+				p.to(right, top)
 			}
 		}
-		to := math.Round(side * float64(points[p].Round) / float64(points[last].Round))
-		c.Bands, from = append(c.Bands, band{from, to - from, text}), to
+		p.to(side, side)
+		c.Series[i].Path = p.String()
 	}
 }
 
-// niceStep rounds up to 1, 2, 2.5 or 5 times a power of ten.
-func niceStep(least float64) float64 {
-	power := math.Pow(10, math.Floor(math.Log10(least)))
-	for _, factor := range []float64{1, 2, 2.5, 5} {
-		if factor*power >= least {
-			return factor * power
-		}
-	}
-	return 10 * power
+// pen writes an SVG path in whole, relative steps, which are the shortest to write.
+type pen struct {
+	strings.Builder
+	x, y float64
+	down bool
 }
 
-// short writes a number of digits, with a letter for thousands.
-func short(x float64, digits int) string {
-	for i, suffix := range []string{"k", "M", "B", "T"} {
-		if unit := math.Pow(1000, float64(i+1)); math.Abs(x) >= 0.9995*unit && math.Abs(x) < 999.5*unit {
-			return strconv.FormatFloat(x/unit, 'g', digits, 64) + suffix
-		}
+func (p *pen) lift() { p.down = false }
+
+func (p *pen) to(x, y float64) {
+	x, y = math.Round(x), math.Round(y)
+	dx, dy := int(x-p.x), int(y-p.y)
+	switch {
+	case !p.down:
+		fmt.Fprintf(p, "M%d %dh0", int(x), int(y)) // a lone point shows as a dot
+	case dx != 0 && dy != 0:
+		fmt.Fprintf(p, "l%d %d", dx, dy)
+	case dx != 0:
+		fmt.Fprintf(p, "h%d", dx)
+	case dy != 0:
+		fmt.Fprintf(p, "v%d", dy)
 	}
-	if x == 0 {
-		return "0"
-	}
-	return strconv.FormatFloat(x, 'g', digits, 64)
+	p.x, p.y, p.down = x, y, true
 }

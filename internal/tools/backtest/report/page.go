@@ -1,200 +1,153 @@
 package report
 
 import (
-	"cmp"
+	"bufio"
+	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
-	"math"
+	"iter"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/weighvane/weighvane/internal/tools/backtest"
+	"github.com/weighvane/weighvane/internal/tools/backtest/trace"
 )
 
-// ChartedKeys is how many keys the page draws.
-const ChartedKeys = 16
-
-// colours is how many experts a chart tells apart.
-const colours = 10
+const (
+	// pageRows limits the page's tables of keys and experts.
+	pageRows = 5000
+	// printedRounds is how many rounds, over all keys, are listed on paper without being asked for.
+	printedRounds = 1000
+	// pageSpells is how many spells in the lead all keys share, though each has at least leastSpells.
+	pageSpells, leastSpells = 300, 6
+)
 
 var (
 	//go:embed page.html
 	pageText string
-	page     = template.Must(template.New("page").Parse(pageText))
+	//go:embed page.css
+	style string
+	//go:embed page.js
+	script string
+
+	pageTemplate = template.Must(template.New("page").Parse(pageText))
 )
 
-// course is the charts of one key.
-type course struct {
-	Key, Verdict string
-	Charts       []chart
+// page is what the template shows.
+type page struct {
+	Source, Heading, Verdict, Assumption, Settings string
+	Warnings                                       []string
+	// Limits names what the page leaves out in order to stay small.
+	Limits   []string
+	Sections []section
+	Experts  []string
+	// Keys makes each when it is written, so that only one is in memory.
+	Keys  iter.Seq[keyPage]
+	Keyed bool
+
+	Style      template.CSS
+	Script     template.JS
+	ScriptHash string
 }
 
-// Page writes the result as an HTML page that needs no other file and runs no script.
+// keyPage is the part of the page about one key.
+type keyPage struct {
+	ID, Previous, Next string
+	Name, Verdict      string
+	Notes              []string
+	Lead               lead
+	Charts             []chart
+	Calibration        *calibration
+	Rounds             section
+	// Listed tells whether the table of rounds is open from the start, and so printed.
+	Listed bool
+	// Forecast and Weight head the table of experts in a round. Forecast is empty if there are none to show.
+	Forecast, Weight string
+	Readout          readout
+}
+
+// Page writes the result as an HTML page that needs no other file. Its script only adds ways to look things up.
 func Page(out io.Writer, r *backtest.Result, source string) error {
-	w := writer{r, 100}
-	data := struct {
-		Source, Heading, Verdict, Settings, Uncharted string
-		Warnings                                      []string
-		Sections                                      []section
-		Courses                                       []course
-	}{Source: source, Heading: w.heading(), Verdict: w.verdict(&r.Summary), Settings: r.Settings, Warnings: r.Warnings, Sections: w.sections()}
-	for _, trace := range r.Traces {
-		c := course{Charts: w.charts(trace)}
-		if at := slices.IndexFunc(r.Keys, func(k backtest.KeyResult) bool { return k.Key == trace.Key }); len(r.Keys) > 1 {
-			c.Key, c.Verdict = keyName(trace.Key), w.verdict(&r.Keys[at].Summary)
+	w := writer{Result: r, limit: pageRows, anchors: map[string]string{}}
+	for i, k := range r.Trace.Keys {
+		w.anchors[keyName(k.Name)] = fmt.Sprint("key-", i+1)
+	}
+	hash := sha256.Sum256([]byte(script))
+	p := page{
+		Source: escaped(source), Heading: w.heading(), Verdict: w.verdict(&r.Summary), Assumption: r.Assumption, Settings: r.Settings,
+		Warnings: r.Warnings, Limits: w.limits(), Sections: w.sections(), Keys: w.keyPages, Keyed: len(r.Keys) > 1,
+		Style: template.CSS(style), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+	}
+	for _, name := range r.Names {
+		p.Experts = append(p.Experts, escaped(name))
+	}
+	buffered := bufio.NewWriter(out)
+	if err := pageTemplate.Execute(buffered, p); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func (w writer) limits() []string {
+	var limits []string
+	if charted := len(w.Trace.Keys); charted < len(w.Keys) {
+		limits = append(limits, fmt.Sprintf(
+			"To stay small, this page charts only the first %s of the table's %s. To chart another, run the backtest with --where COLUMN=KEY.",
+			grouped(charted), counted(len(w.Keys), "key")))
+	}
+	if slices.ContainsFunc(w.Trace.Keys, func(k *trace.Key) bool { return k.Stride > 1 }) {
+		limits = append(limits, fmt.Sprintf(
+			"To stay small, this page holds at most %s rounds of %s, so its charts skip some. Totals and spells in the lead count every round, and --out writes them all.",
+			grouped(trace.Room(len(w.Names))), counted(len(w.Names), "expert")))
+	}
+	return limits
+}
+
+// keyPages yields the charted keys in the order of their table.
+func (w writer) keyPages(yield func(keyPage) bool) {
+	traces, kept := map[string]*trace.Key{}, 0
+	for _, k := range w.Trace.Keys {
+		traces[k.Name] = k
+		kept += len(k.Points)
+	}
+	keys := []*backtest.KeyResult{{Key: w.Trace.Keys[0].Name}}
+	if len(w.Keys) > 1 {
+		keys = slices.DeleteFunc(w.keysByGain(), func(k *backtest.KeyResult) bool { return traces[k.Key] == nil })
+	}
+	for i, k := range keys {
+		p := newCourse(w, traces[k.Key]).page(max(pageSpells/len(keys), leastSpells))
+		p.ID, p.Listed = w.anchors[keyName(k.Key)], kept <= printedRounds
+		if len(w.Keys) > 1 {
+			p.Name, p.Verdict = keyName(k.Key), w.verdict(&k.Summary)
 		}
-		data.Courses = append(data.Courses, c)
-	}
-	if len(r.Keys) > len(r.Traces) {
-		data.Uncharted = fmt.Sprintf("Charts cover the first %d of %s.", len(r.Traces), counted(len(r.Keys), "key"))
-	}
-	return page.Execute(out, data)
-}
-
-// key draws the charts of one key.
-type key struct {
-	writer
-	*backtest.Trace
-	end backtest.Point
-	// best is the place of its best expert, and shown those of the experts with a colour.
-	best  int
-	shown []int
-}
-
-func (w writer) charts(t *backtest.Trace) []chart {
-	k := key{writer: w, Trace: t, end: t.Points[len(t.Points)-1]}
-	k.best = slices.Index(k.end.Experts, slices.Min(k.end.Experts))
-	k.shown = featured(t, k.best)
-	charts := []chart{k.weights(), k.gain(), k.total(), k.bound()}
-	if w.Loss != "zero_one" && w.Loss != "log_wealth" {
-		charts = slices.Insert(charts, 0, k.forecast())
-	}
-	for i := range charts {
-		charts[i] = charts[i].draw(t)
-	}
-	return charts
-}
-
-type point = *backtest.Point
-
-func (k *key) line(name, class string, value func(point) float64) series {
-	s := series{Name: printable(name), Class: class}
-	for i := range k.Points {
-		s.values = append(s.values, value(&k.Points[i]))
-	}
-	return s
-}
-
-func (k *key) expert(place int, value func(point) float64) series {
-	return k.line(k.Names[place], fmt.Sprint("c", slices.Index(k.shown, place)), value)
-}
-
-func (k *key) grain() string {
-	if k.Stride == 1 {
-		return "In each round."
-	}
-	return "In means of " + counted(k.Stride, "round") + "."
-}
-
-func (k *key) forecast() chart {
-	c := chart{Title: "Prediction and outcome", Caption: k.grain(), Levels: true}
-	c.Series = append(c.Series, k.line("outcome", "seen", func(p point) float64 { return p.Outcome }))
-	last := len(k.end.Predictions) - 1
-	for _, level := range slices.Compact([]int{0, last / 2, last}) {
-		name, class := k.Rule, "rule thin"
-		if k.Levels != nil {
-			name = fmt.Sprint("quantile ", k.Levels[level])
+		if i > 0 {
+			p.Previous = w.anchors[keyName(keys[i-1].Key)]
 		}
-		if level != last/2 {
-			class = "plain"
+		if i+1 < len(keys) {
+			p.Next = w.anchors[keyName(keys[i+1].Key)]
 		}
-		c.Series = append(c.Series, k.line(name, class, func(p point) float64 { return p.Predictions[level] }))
-	}
-	return c
-}
-
-func (k *key) weights() chart {
-	c := chart{Title: "Weights", Caption: k.grain(), Stacked: !slices.ContainsFunc(k.Points, offSimplex)}
-	for _, place := range k.shown {
-		c.Series = append(c.Series, k.expert(place, func(p point) float64 { return p.Weights[place] }))
-	}
-	if others := len(k.Names) - len(k.shown); others > 0 {
-		c.Series = append(c.Series, k.line(counted(others, "other"), "rest", func(p point) float64 {
-			rest := floats.Sum(p.Weights)
-			for _, place := range k.shown {
-				rest -= p.Weights[place]
-			}
-			return rest
-		}))
-	}
-	return c
-}
-
-func (k *key) gain() chart {
-	c := chart{Title: "Cumulative loss, less the " + k.averageName() + "'s", Caption: "A falling line is beating the " + k.averageName() + "."}
-	// An expert far behind would flatten every other line.
-	reach := 4 * max(math.Abs(k.end.Loss-k.end.Average), math.Abs(k.end.Experts[k.best]-k.end.Average))
-	for _, place := range k.shown {
-		if k.end.Experts[place]-k.end.Average <= reach {
-			c.Series = append(c.Series, k.expert(place, func(p point) float64 { return p.Experts[place] - p.Average }))
+		if !yield(p) {
+			return
 		}
 	}
-	if len(c.Series) < len(k.shown) {
-		c.Caption += " Experts far behind are left out."
-	}
-	c.Series = append(c.Series, k.line(k.Rule, "rule", func(p point) float64 { return p.Loss - p.Average }))
-	return c
 }
 
-func (k *key) total() chart {
-	best := k.expert(k.best, func(p point) float64 { return p.Experts[k.best] })
-	best.Name += " (best expert overall)"
-	return chart{Title: "Cumulative loss", Caption: "The " + k.Loss + " loss, summed. Lower is better.", Series: []series{
-		k.line(k.averageName(), "plain", func(p point) float64 { return p.Average }), best,
-		k.line(k.Rule, "rule", func(p point) float64 { return p.Loss }),
-	}}
-}
-
-func (k *key) bound() chart {
-	c := chart{Title: "Regret and its bound", Caption: "Below 0, the rule is ahead of every expert."}
-	if k.end.Regret.Bound == nil {
-		c.Caption = noBound(&k.end.Regret)
+func (c *course) page(spells int) keyPage {
+	p := keyPage{Lead: c.lead(spells), Charts: c.charts(), Calibration: c.calibration(), Rounds: c.rounds(), Forecast: "Forecast", Weight: "Weight"}
+	p.Readout = c.readout(p.Charts)
+	p.Rounds.Title = "List of the " + counted(len(c.key.Points), "round")
+	if c.key.Stride > 1 {
+		p.Rounds.Title += " shown"
+		p.Notes = append(p.Notes, fmt.Sprintf("One round in %s is shown, of %s. Each value is that round's own.", grouped(c.key.Stride), grouped(c.key.Rounds)))
 	}
-	if slices.ContainsFunc(k.Points, func(p backtest.Point) bool { return p.Regret.Bound != nil }) {
-		c.Series = append(c.Series, k.line("bound plus measured terms", "plain", limit))
-		if k.end.Regret.Measured == 0 && k.end.Regret.Drift == 0 {
-			c.Series[0].Name = "bound"
-		}
+	p.Notes = append(p.Notes, c.axis.Notes...)
+	switch {
+	case c.Loss == "zero_one":
+		p.Forecast = ""
+	case len(c.Levels) > 1:
+		p.Forecast, p.Weight = capital(c.predictionName((len(c.Levels)-1)/2)), "Mean weight over quantiles"
 	}
-	c.Series = append(c.Series, k.line("regret", "rule", func(p point) float64 { return p.Regret.Regret }))
-	return c
-}
-
-func limit(p point) float64 {
-	if p.Regret.Bound == nil {
-		return math.NaN()
-	}
-	return *p.Regret.Bound + p.Regret.Measured + p.Regret.Drift
-}
-
-func offSimplex(p backtest.Point) bool {
-	return slices.Min(p.Weights) < 0 || math.Abs(floats.Sum(p.Weights)-1) > 1e-6
-}
-
-// featured returns the experts that get a colour: the best, and those with the most weight over time.
-// They are in order of name, so that where all fit each has the same colour for every key.
-func featured(t *backtest.Trace, best int) []int {
-	places, mass := make([]int, len(t.Points[0].Weights)), make([]float64, len(t.Points[0].Weights))
-	for place := range places {
-		places[place] = place
-		for _, p := range t.Points {
-			mass[place] += math.Abs(p.Weights[place])
-		}
-	}
-	mass[best] = math.Inf(1)
-	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(mass[b], mass[a]) })
-	return slices.Sorted(slices.Values(places[:min(len(places), colours)]))
+	return p
 }

@@ -2,7 +2,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -15,9 +14,13 @@ import (
 
 // section is a part of the report, which the text and the page share.
 type section struct {
-	Title string
+	// ID is its anchor and Label its link on the page.
+	ID, Label string
+	Title     string
 	// Table starts with its header. The first column holds names, and the others figures.
 	Table [][]string
+	// Links has the anchors that some of the names lead to.
+	Links map[string]string
 	Notes []string
 }
 
@@ -25,12 +28,17 @@ type section struct {
 type writer struct {
 	*backtest.Result
 	limit int
+	// anchors has those of the keys that are charted, by name.
+	anchors map[string]string
 }
 
 func (w writer) heading() string {
 	text := fmt.Sprintf("Rule %s, %s loss: %s, %s", w.Rule, w.Loss, counted(w.Rounds, "round"), counted(len(w.Names), "expert"))
 	if len(w.Keys) > 0 {
 		text += ", " + counted(len(w.Keys), "key")
+	}
+	if len(w.Horizons) > 1 {
+		text += ", " + counted(len(w.Horizons), "horizon")
 	}
 	if len(w.Levels) > 1 {
 		text += ", " + counted(len(w.Levels), "quantile")
@@ -58,58 +66,68 @@ func (w writer) averageName() string {
 }
 
 func (w writer) verdict(s *backtest.Summary) string {
-	name, own := measure(s.Score)
-	_, average := measure(s.PlainAverage)
-	_, best := measure(s.BestExpert.Score)
-	return fmt.Sprintf("With %s, %s is %s the %s's and %s the best expert's.",
-		w.Rule, name, relation(own, average), w.averageName(), relation(own, best))
+	name, _ := measure(s.Score)
+	return fmt.Sprintf("%s did %s, and %s.", w.Rule,
+		differ(s.Score, s.PlainAverage).phrase(w.averageName(), name), differ(s.Score, s.BestExpert.Score).phrase("best expert", name))
 }
 
 func (w writer) sections() []section {
-	all := []section{w.comparison(), w.ranking(), w.experts(), w.regret(), w.keys(), w.skipped()}
+	all := []section{w.comparison(), w.ranking(), w.horizons(), w.keys(), w.experts(), w.regret(), w.skipped()}
 	return slices.DeleteFunc(all, func(s section) bool { return s.Title == "" })
 }
 
 // scores starts a table of scores, and returns the function that makes its rows.
 func (w writer) scores(first string) ([][]string, func(string, backtest.Score) []string) {
 	name, average := measure(w.PlainAverage)
-	header := []string{first, "Mean loss", "vs " + w.averageName()}
+	header := []string{first, "vs " + w.averageName(), capital(name)}
 	if name != meanLoss {
-		header = slices.Insert(header, 2, capital(name))
+		header = append(header, "Mean loss")
 	}
 	return [][]string{header}, func(label string, s backtest.Score) []string {
 		_, value := measure(s)
-		row := []string{label, figure(s.MeanLoss, w.PlainAverage.MeanLoss), change(value, average)}
+		row := []string{label, differ(s, w.PlainAverage).cell(), figure(value, average)}
 		if name != meanLoss {
-			row = slices.Insert(row, 2, figure(value, average))
+			row = append(row, figure(s.MeanLoss, w.PlainAverage.MeanLoss))
 		}
 		return row
 	}
+}
+
+// separately names what has a best expert and weights of its own, such as "key and quantile".
+func (w writer) separately(keys, horizons int) string {
+	var parts []string
+	if keys > 1 {
+		parts = append(parts, "key")
+	}
+	if horizons > 1 {
+		parts = append(parts, "horizon")
+	}
+	if len(w.Levels) > 1 {
+		parts = append(parts, "quantile")
+	}
+	return listed(parts)
 }
 
 func (w writer) comparison() section {
 	table, row := w.scores("")
 	best := "Best expert"
 	if w.BestExpert.Name != "" {
-		best += " (" + printable(w.BestExpert.Name) + ")"
+		best += " (" + escaped(w.BestExpert.Name) + ")"
 	}
-	table = append(table, row(w.Rule, w.Score), row(capital(w.averageName()), w.PlainAverage), row(best, w.BestExpert.Score))
+	average := row(capital(w.averageName()), w.PlainAverage)
+	average[1] = ""
+	table = append(table, row(w.Rule, w.Score), average, row(best, w.BestExpert.Score))
 	chosen, notes := "The best expert is", []string{}
 	if w.BestMix != nil {
 		chosen, table = "The best expert and mix are", append(table, row("Best fixed mix", w.BestMix.Score))
 	}
 	chosen += " chosen in hindsight"
-	switch keyed, levelled := len(w.Keys) > 1, len(w.Levels) > 1; {
-	case keyed && levelled:
-		chosen += ", for each key and quantile"
-	case keyed:
-		chosen += ", for each key"
-	case levelled:
-		chosen += ", for each quantile"
+	if each := w.separately(len(w.Keys), len(w.Horizons)); each != "" {
+		chosen += ", for each " + each
 	}
 	notes = append(notes, chosen+".")
 	if w.Sleepers {
-		notes = append(notes, "In that choice, an expert with no forecast is given the mean of the others'.")
+		notes = append(notes, "So that every row covers the same rounds, an expert with no forecast is given the mean of the others' here.")
 	}
 	if w.BestMix == nil {
 		notes = append(notes, "No best fixed mix is given: "+w.NoBestMix+".")
@@ -117,7 +135,7 @@ func (w writer) comparison() section {
 	if w.Clamps > 0 {
 		notes = append(notes, fmt.Sprintf("Losses are those after clamping to the range, which changed %s.", counted(int(w.Clamps), "value")))
 	}
-	return section{"Comparison", table, notes}
+	return section{ID: "comparison", Label: "Comparison", Title: "Comparison", Table: table, Notes: notes}
 }
 
 func (w writer) ranking() section {
@@ -129,9 +147,9 @@ func (w writer) ranking() section {
 	unranked := map[string][]string{}
 	for _, r := range w.Ranking {
 		if r.Score != nil {
-			table = append(table, row(printable(r.Rule), *r.Score))
+			table = append(table, row(escaped(r.Rule), *r.Score))
 		} else {
-			unranked[r.Unranked] = append(unranked[r.Unranked], printable(r.Rule))
+			unranked[r.Unranked] = append(unranked[r.Unranked], escaped(r.Rule))
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(unranked)) {
@@ -143,60 +161,28 @@ func (w writer) ranking() section {
 	if w.Ranking[0].Rule != w.Rule {
 		notes = append(notes, "The winner is chosen in hindsight too, so a small lead may not last. The rest of this report is about "+w.Rule+".")
 	}
-	return section{"Rules, best first", table, notes}
-}
-
-func (w writer) experts() section {
-	name, average := measure(w.PlainAverage)
-	header := []string{"Expert", "Final weight", capital(name)}
-	if w.BestMix != nil {
-		header = slices.Insert(header, 2, "Best mix")
-	}
-	if w.Sleepers {
-		header = append(header, "Awake")
-	}
-	s := section{Title: "Experts", Table: [][]string{header}}
-	for _, x := range w.Experts[:min(len(w.Experts), w.limit)] {
-		_, value := measure(x.Score)
-		row := []string{printable(x.Name), weight(x.Weight), figure(value, average)}
-		if w.BestMix != nil {
-			row = slices.Insert(row, 2, weight(w.BestMix.Weights[x.Name]))
-		}
-		if w.Sleepers {
-			row = append(row, grouped(x.Awake))
-		}
-		s.Table = append(s.Table, row)
-	}
-	s.Notes = w.more(len(w.Experts), "expert")
-	if len(w.Keys) > 1 || len(w.Levels) > 1 {
-		s.Notes = append(s.Notes, "Each key or quantile has weights of its own; these are their means.")
-	}
-	if w.Sleepers {
-		s.Notes = append(s.Notes, "Final weights are those with every expert awake.")
-	}
-	return s
-}
-
-func (w writer) more(rows int, noun string) []string {
-	if rows <= w.limit {
-		return nil
-	}
-	return []string{fmt.Sprintf("--json lists the other %s too.", counted(rows-w.limit, noun))}
+	return section{ID: "rules", Label: "Rules", Title: "Rules, best first", Table: table, Notes: notes}
 }
 
 func (w writer) regret() section {
 	r := &w.Regret
-	against, meaning := "Regret against "+printable(r.Expert), "Regret is the rule's total loss less an expert's"
+	against, meaning := "Regret against "+escaped(r.Expert), "Regret is the rule's total loss less an expert's"
 	if w.Sampled {
 		meaning = "Regret is the rule's expected total loss less an expert's"
 	}
 	if w.Sleepers {
 		meaning += ", while that expert is awake"
 	}
-	if meaning += ". The largest is shown"; len(w.Keys) > 1 {
+	meaning += ". The largest is shown"
+	switch {
+	case len(w.Keys) > 1 && len(w.Horizons) > 1:
+		against, meaning = "Regret", meaning+", summed over keys and horizons"
+	case len(w.Horizons) > 1:
+		against, meaning = "Regret", meaning+", summed over horizons"
+	case len(w.Keys) > 1:
 		against, meaning = "Regret", meaning+", summed over keys"
 	}
-	s := section{"Regret", [][]string{{"", "Total"}}, []string{meaning + "."}}
+	s := section{ID: "regret", Label: "Regret", Title: "Regret", Table: [][]string{{"", "Total"}}, Notes: []string{meaning + "."}}
 	like := r.Regret
 	row := func(name string, value float64) { s.Table = append(s.Table, []string{name, figure(value, like)}) }
 	if r.Bound == nil {
@@ -220,39 +206,11 @@ func noBound(r *backtest.Regret) string {
 	return "No bound holds: " + strings.TrimPrefix(r.NoBound, aggregator.ErrNoBound.Error()+": ") + "."
 }
 
-func (w writer) keys() section {
-	if len(w.Keys) < 2 {
-		return section{}
-	}
-	name, like := measure(w.PlainAverage)
-	s := section{
-		Title: "Keys, by " + name,
-		Table: [][]string{{"Key", "Rounds", w.Rule, capital(w.averageName()), "Best expert", "vs " + w.averageName()}},
-	}
-	ahead := 0
-	for _, k := range w.Keys {
-		if k.PlainAverage.MeanLoss-k.MeanLoss > 1e-9*math.Abs(k.MeanLoss) {
-			ahead++
-		}
-	}
-	keys := slices.SortedStableFunc(slices.Values(w.Keys), func(a, b backtest.KeyResult) int { return cmp.Compare(b.MeanLoss, a.MeanLoss) })
-	for _, k := range keys[:min(len(keys), w.limit)] {
-		_, own := measure(k.Score)
-		_, average := measure(k.PlainAverage)
-		_, best := measure(k.BestExpert.Score)
-		s.Table = append(s.Table, []string{
-			keyName(k.Key), grouped(k.Rounds), figure(own, like), figure(average, like), figure(best, like), change(own, average),
-		})
-	}
-	s.Notes = append(w.more(len(keys), "key"), fmt.Sprintf("%s beat the %s on %s of %s.", w.Rule, w.averageName(), grouped(ahead), counted(len(keys), "key")))
-	return s
-}
-
 func (w writer) skipped() section {
 	if w.Skipped.Count == 0 {
 		return section{}
 	}
-	s := section{Title: "Not scored: " + counted(w.Skipped.Count, "round")}
+	s := section{ID: "skipped", Label: "Not scored", Title: "Not scored: " + counted(w.Skipped.Count, "round")}
 	for _, reason := range slices.Sorted(maps.Keys(w.Skipped.Reasons)) {
 		// Lines with the same words are listed together.
 		var details []string

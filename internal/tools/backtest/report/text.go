@@ -19,9 +19,12 @@ func JSON(out io.Writer, r *backtest.Result) error {
 
 // Text writes the result for a terminal. It ends with the settings that run the model.
 func Text(out io.Writer, r *backtest.Result) error {
-	w := writer{r, 20}
+	w := writer{Result: r, limit: 20}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n%s\n", w.heading(), w.verdict(&r.Summary))
+	if r.Assumption != "" {
+		fmt.Fprintln(&text, r.Assumption)
+	}
 	for _, warning := range r.Warnings {
 		fmt.Fprintf(&text, "Warning: %s.\n", warning)
 	}
@@ -38,15 +41,24 @@ func Text(out io.Writer, r *backtest.Result) error {
 }
 
 // writeTable sets names to the left and figures to the right, which tabwriter cannot mix.
+// A very long name gets a line to itself: cut short, it could look like another.
 func writeTable(text *strings.Builder, table [][]string) {
+	const widestName = 60
 	widths := map[int]int{}
 	for _, row := range table {
 		for column, cell := range row {
-			widths[column] = max(widths[column], utf8.RuneCountInString(cell))
+			if width := utf8.RuneCountInString(cell); column > 0 || width <= widestName {
+				widths[column] = max(widths[column], width)
+			}
 		}
 	}
 	for _, row := range table {
-		line := fmt.Sprintf("  %-*s", widths[0], row[0])
+		name := row[0]
+		if utf8.RuneCountInString(name) > widestName {
+			fmt.Fprintf(text, "  %s\n", name)
+			name = ""
+		}
+		line := fmt.Sprintf("  %-*s", widths[0], name)
 		for column, cell := range row[1:] {
 			line += fmt.Sprintf("  %*s", widths[column+1], cell)
 		}

@@ -9,11 +9,15 @@ import (
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+	"golang.org/x/text/number"
 
 	"github.com/weighvane/weighvane/internal/tools/backtest"
 )
 
 const meanLoss = "mean loss"
+
+// exactDigits is how many significant digits a single round's values are given with.
+const exactDigits = 7
 
 var english = message.NewPrinter(language.English)
 
@@ -58,26 +62,49 @@ func shareText(share float64) string {
 	return english.Sprintf("%.1f%%", share)
 }
 
-func change(value, base float64) string {
-	switch share := percent(value, base); {
-	case share <= -0.005:
-		return "-" + shareText(share)
-	case share >= 0.005:
-		return "+" + shareText(share)
-	}
-	return ""
+// difference sets a score beside another. Its share is empty if the difference cannot be said as one.
+type difference struct {
+	level, better, lower bool
+	share                string
 }
 
-func relation(value, base float64) string {
-	switch share := percent(value, base); {
-	case math.IsNaN(share):
-		return "above"
-	case share <= -0.005:
-		return shareText(share) + " below"
-	case share >= 0.005:
-		return shareText(share) + " above"
+func differ(s, base backtest.Score) difference {
+	_, value := measure(s)
+	_, from := measure(base)
+	share := percent(value, from)
+	d := difference{level: math.Abs(share) < 0.005, better: s.MeanLoss < base.MeanLoss, lower: value < from}
+	if !math.IsNaN(share) {
+		d.share = shareText(share)
 	}
-	return "level with"
+	return d
+}
+
+func (d difference) word() string {
+	if d.better {
+		return "better"
+	}
+	return "worse"
+}
+
+// cell says the difference in a table.
+func (d difference) cell() string {
+	if d.level {
+		return "same"
+	}
+	return strings.TrimSpace(d.share + " " + d.word())
+}
+
+// phrase says the difference from a rival, after "did".
+func (d difference) phrase(rival, measure string) string {
+	switch {
+	case d.level:
+		return "as well as the " + rival
+	case d.share == "":
+		return d.word() + " than the " + rival
+	case d.lower:
+		return fmt.Sprintf("%s than the %s (%s %s lower)", d.word(), rival, measure, d.share)
+	}
+	return fmt.Sprintf("%s than the %s (%s %s higher)", d.word(), rival, measure, d.share)
 }
 
 func grouped(n int) string { return english.Sprint(n) }
@@ -91,9 +118,18 @@ func plural(n int, noun string) string {
 
 func counted(n int, noun string) string { return grouped(n) + " " + plural(n, noun) }
 
+// listed joins words as in "a, b and c".
+func listed(words []string) string {
+	last := len(words) - 1
+	if last < 1 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:last], ", ") + " and " + words[last]
+}
+
 func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
-// escaped keeps a user's text from acting on a terminal.
+// escaped keeps a user's text from acting on a terminal, and shows characters that have no shape.
 func escaped(text string) string {
 	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) }) {
 		return strconv.QuoteToGraphic(text)
@@ -101,13 +137,39 @@ func escaped(text string) string {
 	return text
 }
 
-// printable is escaped, and short enough for a table's cell.
-func printable(name string) string {
-	const longest = 60
-	if letters := []rune(name); len(letters) > longest {
-		name = string(letters[:longest/2]) + "…" + string(letters[len(letters)-longest/2:])
+func keyName(key string) string { return escaped(cmp.Or(key, "(no key)")) }
+
+// when names a round by its time, or by its number if it has none.
+func when(time string, round int) string {
+	if time == "" {
+		return "round " + grouped(round)
 	}
-	return escaped(name)
+	return timeText(time)
 }
 
-func keyName(key string) string { return printable(cmp.Or(key, "(no key)")) }
+// timeText cuts a time short, since unlike names and keys it has no limit of its own.
+func timeText(time string) string {
+	const longest = 80
+	if letters := []rune(time); len(letters) > longest {
+		time = string(letters[:longest]) + "…"
+	}
+	return escaped(time)
+}
+
+// exact writes a value from the table, or a prediction, with the digits that a reader would check it by.
+func exact(x float64) string {
+	if size := math.Abs(x); size != 0 && (size < 1e-4 || size >= 1e12) {
+		return strconv.FormatFloat(x, 'g', exactDigits, 64)
+	}
+	return english.Sprint(number.Decimal(rounded(x, exactDigits), number.MaxFractionDigits(exactDigits+4)))
+}
+
+// rounded keeps so many significant digits, but all of those before the point.
+func rounded(x float64, digits int) float64 {
+	if size := math.Abs(x); size >= math.Pow10(digits) && size < 1e12 {
+		return math.Round(x)
+	}
+	// Scaling by a power of ten would leave a tail of digits.
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
+	return x
+}

@@ -1,0 +1,13 @@
+package hindsight
+
+// LevelLosses returns each expert's total loss so far at each level. A level's totals are divided by
+// the number of levels, so that adding up one for each level gives a total like the rule's.
+func (l *Ledger) LevelLosses() []float64 {
+	losses := make([]float64, 0, len(l.sheets)*l.book.experts)
+	for _, s := range l.sheets {
+		for _, total := range s.totals {
+			losses = append(losses, total/float64(len(l.sheets)))
+		}
+	}
+	return losses
+}
