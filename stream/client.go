@@ -2,30 +2,34 @@ package stream
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/sasl"
-	"github.com/segmentio/kafka-go/sasl/plain"
-	"github.com/segmentio/kafka-go/sasl/scram"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
 )
 
-const dialTimeout = 5 * time.Second
+const (
+	defaultConnectTimeout = 5 * time.Second
+	defaultRequestTimeout = 10 * time.Second
+	// transitTime is what a reply gets beyond the request timeout, to cross the network.
+	transitTime = 5 * time.Second
+)
 
 // Config says how to reach a cluster.
 type Config struct {
-	// Brokers are the host:port addresses of some brokers. One of them must be up for the
-	// client to find a new leader, so list several.
+	// Brokers are the host:port addresses of some brokers. One of them must be up at first
+	// use; the client learns of the others from it.
 	Brokers []string
 	// TLS, when set, encrypts every connection. Add a certificate to it for mutual TLS.
 	TLS  *tls.Config
@@ -37,60 +41,71 @@ type Config struct {
 	ClientID string
 	// Logger, when set, is told about the outages that the client is waiting out.
 	Logger *slog.Logger
-}
-
-// SASL is a login. The zero value means none.
-type SASL struct {
-	// Mechanism is PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, in either case.
-	Mechanism          string
-	Username, Password string
+	// Token supplies the token for the SASL mechanism OAUTHBEARER. It is called for each new
+	// connection, also concurrently, so it should cache. An error that wraps ErrDenied is reported,
+	// and any other is waited out.
+	Token func(context.Context) (Token, error)
+	// ConnectTimeout is how long a broker has to accept a connection and first answer on it.
+	// The default is 5 s.
+	ConnectTimeout time.Duration
+	// RequestTimeout is how long a broker may work on a login or a request, such as waiting for
+	// replicas. The client tries again when it has heard nothing 5 s later. The default is 10 s.
+	RequestTimeout time.Duration
 }
 
 // A Client talks to one Kafka cluster. It is safe for concurrent use.
 type Client struct {
-	brokers    []string
-	bootstrap  net.Addr
-	transport  *kafka.Transport
+	tls        *tls.Config
+	mechanism  sasl.Mechanism // nil for no login
 	formatter  *kmsg.RequestFormatter
 	compressor kgo.Compressor // nil for none
 	logger     *slog.Logger
 
-	leaders     sync.Map // topicPartition to the broker's int32 id
+	connectTimeout, requestTimeout time.Duration
+
+	pool        pool
+	brokers     brokers
+	metadata    metadata
 	batchLimits sync.Map // topic to int bytes, for a topic that refused a batch as too large
 }
 
 // New checks the settings and returns a client, which connects on first use.
 func New(config Config) (*Client, error) {
-	mechanism, badLogin := config.SASL.mechanism()
+	mechanism, badLogin := newMechanism(config.SASL, config.Token)
 	compressor, badCompression := newCompressor(config.Compression)
 	if err := cmp.Or(checkBrokers(config.Brokers), badLogin, badCompression); err != nil {
 		return nil, fmt.Errorf("stream: %w", err)
 	}
-	id := cmp.Or(config.ClientID, "weighvane")
+	if config.ConnectTimeout < 0 || config.RequestTimeout < 0 {
+		return nil, errors.New("stream: a timeout cannot be negative")
+	}
 	return &Client{
-		brokers:   slices.Clone(config.Brokers),
-		bootstrap: kafka.TCP(config.Brokers...),
-		transport: &kafka.Transport{
-			ClientID:    id,
-			TLS:         config.TLS,
-			SASL:        mechanism,
-			DialTimeout: dialTimeout,
-			// The transport tracks only the brokers. It would not refresh leaders after an
-			// error, and would poll every topic of the cluster.
-			MetadataTopics: []string{},
-			MetadataTTL:    2 * time.Second,
-		},
-		formatter:  kmsg.NewRequestFormatter(kmsg.FormatterClientID(id)),
-		compressor: compressor,
-		logger:     cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+		tls:            config.TLS,
+		mechanism:      mechanism,
+		formatter:      kmsg.NewRequestFormatter(kmsg.FormatterClientID(cmp.Or(config.ClientID, "weighvane"))),
+		compressor:     compressor,
+		logger:         cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
+		connectTimeout: min(cmp.Or(config.ConnectTimeout, defaultConnectTimeout), longestWait),
+		requestTimeout: min(cmp.Or(config.RequestTimeout, defaultRequestTimeout), longestWait),
+		pool:           pool{idle: map[route][]*conn{}, throttled: map[route]time.Time{}},
+		brokers:        brokers{configured: slices.Clone(config.Brokers), suspected: map[string]time.Time{}},
+		metadata:       metadata{topics: map[string]*knownTopic{}},
 	}, nil
 }
 
 // Close releases the client's connections. Call it after every other call has returned.
 func (c *Client) Close() error {
-	c.transport.CloseIdleConnections()
+	c.pool.close()
 	return nil
 }
+
+// replyTimeout is how long a connection may stay silent before it is given up.
+func (c *Client) replyTimeout() time.Duration { return c.requestTimeout + transitTime }
+
+// longestWait is the most that a request can state.
+const longestWait = math.MaxInt32 * time.Millisecond
+
+func millis(d time.Duration) int32 { return int32(min(d, longestWait).Milliseconds()) }
 
 func checkBrokers(brokers []string) error {
 	if len(brokers) == 0 {
@@ -102,31 +117,6 @@ func checkBrokers(brokers []string) error {
 		}
 	}
 	return nil
-}
-
-func (s SASL) mechanism() (sasl.Mechanism, error) {
-	if s == (SASL{}) {
-		return nil, nil
-	}
-	if s.Username == "" {
-		return nil, errors.New("SASL needs a username")
-	}
-	var algorithm scram.Algorithm
-	switch strings.ToUpper(s.Mechanism) {
-	case "PLAIN":
-		return plain.Mechanism{Username: s.Username, Password: s.Password}, nil
-	case "SCRAM-SHA-256":
-		algorithm = scram.SHA256
-	case "SCRAM-SHA-512":
-		algorithm = scram.SHA512
-	default:
-		return nil, fmt.Errorf("the SASL mechanism must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, not %q", s.Mechanism)
-	}
-	mechanism, err := scram.Mechanism(algorithm, s.Username, s.Password)
-	if err != nil { // The library's message quotes the password.
-		return nil, errors.New("the SASL username or password has a character that SCRAM forbids, such as a line break")
-	}
-	return mechanism, nil
 }
 
 func newCompressor(name string) (kgo.Compressor, error) {

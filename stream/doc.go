@@ -14,6 +14,6 @@
 // for each partition that you are assigned, take a lease there, fetch from its offset, and commit
 // [Batch.Next] with your state.
 //
-// Connections, logins and group membership are kafka-go's. Record batches are encoded and decoded
-// here, without an allocation for each record.
+// Requests are encoded by franz-go's kmsg. Record batches are encoded and decoded here, without an
+// allocation for each record.
 package stream

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 
-	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
@@ -24,6 +23,7 @@ var (
 	ErrGroupActive = errors.New("the group has live members")
 
 	errUnreadable = errors.New("the broker sent data that cannot be read")
+	errNotKafka   = errors.New("the reply is not in Kafka's protocol: the port is another program's, or expects TLS")
 )
 
 // brokerError turns a reply's error code, with the broker's own words if any, into an error.
@@ -38,9 +38,6 @@ func brokerError(code int16, message *string) error {
 // classify marks err with the exported error it amounts to, and says whether waiting may cure it.
 func classify(err error) (temporary bool, marked error) {
 	code, fromBroker := errors.AsType[*kerr.Error](err)
-	if number, ok := errors.AsType[kafka.Error](err); ok {
-		code, fromBroker = kerr.TypedErrorForCode(int16(number)), true
-	}
 	if !fromBroker {
 		return classifyLocal(err)
 	}
@@ -52,7 +49,8 @@ func classify(err error) (temporary bool, marked error) {
 	case kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed,
 		kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState:
 		return false, fmt.Errorf("%w: %w", ErrDenied, err)
-	case kerr.BrokerNotAvailable, kerr.RebalanceInProgress, kerr.UnknownMemberID, kerr.IllegalGeneration:
+	case kerr.BrokerNotAvailable, kerr.RebalanceInProgress, kerr.UnknownMemberID, kerr.IllegalGeneration,
+		kerr.UnknownTopicID, kerr.InconsistentTopicID, kerr.FencedLeaderEpoch:
 		return true, err
 	default:
 		return code.Retriable, err
@@ -62,7 +60,7 @@ func classify(err error) (temporary bool, marked error) {
 // classifyLocal is classify for an error that carries no code from a broker.
 func classifyLocal(err error) (temporary bool, marked error) {
 	switch {
-	case errors.Is(err, ErrUnknownTopic), errors.Is(err, ErrGroupActive), errors.Is(err, errUnreadable):
+	case errors.Is(err, ErrUnknownTopic), errors.Is(err, ErrGroupActive), errors.Is(err, ErrDenied), errors.Is(err, errUnreadable):
 		return false, err
 	case refusedTLS(err):
 		return false, fmt.Errorf("%w: %w", ErrDenied, err)

@@ -1,8 +1,8 @@
 package stream
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -19,7 +19,7 @@ func (c *Client) GroupOffsets(ctx context.Context, group, topic string) (map[int
 		partitions[i] = int32(i)
 	}
 	offsets := map[int]int64{}
-	err = c.onCoordinator(ctx, "read the offsets of", group, func(coordinator int32) error {
+	err = c.onCoordinator(ctx, "read the offsets of", group, func(coordinator string) error {
 		response, err := send[*kmsg.OffsetFetchResponse](ctx, c, coordinator, &kmsg.OffsetFetchRequest{
 			Group:  group,
 			Topics: []kmsg.OffsetFetchRequestTopic{{Topic: topic, Partitions: partitions}},
@@ -49,7 +49,7 @@ func (c *Client) CommitOffsets(ctx context.Context, group, topic string, offsets
 	for partition, offset := range offsets {
 		partitions = append(partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: int32(partition), Offset: offset, LeaderEpoch: -1})
 	}
-	return c.onCoordinator(ctx, "set the offsets of", group, func(coordinator int32) error {
+	return c.onCoordinator(ctx, "set the offsets of", group, func(coordinator string) error {
 		request := kmsg.NewPtrOffsetCommitRequest()
 		request.Group = group
 		request.Topics = []kmsg.OffsetCommitRequestTopic{{Topic: topic, Partitions: partitions}}
@@ -63,8 +63,9 @@ func (c *Client) CommitOffsets(ctx context.Context, group, topic string, offsets
 				case 0:
 				case kerr.UnknownMemberID.Code, kerr.IllegalGeneration.Code, kerr.RebalanceInProgress.Code:
 					return ErrGroupActive
-				case kerr.UnknownTopicOrPartition.Code:
-					return ErrUnknownTopic
+				case kerr.UnknownTopicOrPartition.Code: // Unless the topic is missing, this broker is behind.
+					_, err := c.findTopic(ctx, topic.Topic, int(partition.Partition)+1)
+					return cmp.Or[error](err, kerr.UnknownTopicOrPartition)
 				default:
 					return kerr.ErrorForCode(partition.ErrorCode)
 				}
@@ -72,44 +73,4 @@ func (c *Client) CommitOffsets(ctx context.Context, group, topic string, offsets
 		}
 		return nil
 	})
-}
-
-// GroupMembers returns how many members a group has. One that crashed counts until its session
-// times out.
-func (c *Client) GroupMembers(ctx context.Context, group string) (int, error) {
-	members := 0
-	err := c.onCoordinator(ctx, "describe", group, func(coordinator int32) error {
-		response, err := send[*kmsg.DescribeGroupsResponse](ctx, c, coordinator, &kmsg.DescribeGroupsRequest{Groups: []string{group}})
-		if err != nil {
-			return err
-		}
-		described, err := only(response.Groups)
-		if err != nil || described.ErrorCode == kerr.GroupIDNotFound.Code {
-			return err
-		}
-		members = len(described.Members)
-		return kerr.ErrorForCode(described.ErrorCode)
-	})
-	return members, err
-}
-
-// onCoordinator retries attempt on the broker that coordinates the group.
-func (c *Client) onCoordinator(ctx context.Context, verb, group string, attempt func(coordinator int32) error) error {
-	return groupError(verb, group, c.retry(ctx, briefly, func() error {
-		response, err := send[*kmsg.FindCoordinatorResponse](ctx, c, anyBroker, &kmsg.FindCoordinatorRequest{CoordinatorKey: group})
-		if err != nil {
-			return err
-		}
-		if err := brokerError(response.ErrorCode, response.ErrorMessage); err != nil {
-			return err
-		}
-		return attempt(response.NodeID)
-	}))
-}
-
-func groupError(verb, group string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("stream: %s group %q: %w", verb, group, err)
 }

@@ -7,8 +7,13 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
+
+// refreshAfter is how soon a leader in use is looked up again although it reports no error. One
+// that is cut off from the cluster does not know that it has been replaced, and goes on answering.
+const refreshAfter = 2 * time.Second
+
+var errDeposed = errors.New("the partition has moved to another leader")
 
 type topicPartition struct {
 	topic     string
@@ -19,56 +24,111 @@ func (p topicPartition) String() string {
 	return fmt.Sprintf("topic %q, partition %d", p.topic, p.partition)
 }
 
+// A leader is the broker that serves a partition. It is never changed, only replaced.
+type leader struct {
+	address string
+	// epoch counts the partition's elections, or is -1. A broker that knows another refuses the
+	// request; without it, a former leader would serve fetches as a follower.
+	epoch   int32
+	topicID topicID
+	// term ends when another broker is known to lead, so that nobody waits for a frozen one.
+	term context.Context
+	end  context.CancelFunc
+}
+
+// elect records a partition's leader, unless a later one is known.
+func (t *knownTopic) elect(partition int, address string, epoch int32) {
+	old := t.leaders[partition]
+	elected := &leader{address: address, epoch: epoch, topicID: t.id}
+	switch {
+	case old != nil && epoch < old.epoch:
+		return
+	case old != nil && address == old.address:
+		elected.term, elected.end = old.term, old.end
+	default:
+		if old != nil {
+			old.end()
+		}
+		elected.term, elected.end = context.WithCancel(context.Background())
+	}
+	t.leaders[partition] = elected
+}
+
+// deposeAll may be called on nil.
+func (t *knownTopic) deposeAll() {
+	if t == nil {
+		return
+	}
+	for _, l := range t.leaders {
+		l.end()
+	}
+}
+
+// leader returns a partition's leader or nil, and tells one caller when it is time to refresh it.
+func (m *metadata) leader(p topicPartition) (l *leader, refresh bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	known := m.topics[p.topic]
+	if known == nil || known.leaders[p.partition] == nil {
+		return nil, false
+	}
+	if time.Since(known.asked) > refreshAfter {
+		known.asked = time.Now()
+		refresh = true
+	}
+	return known.leaders[p.partition], refresh
+}
+
+// distrust forgets a leader that has failed, unless it has been replaced already.
+func (m *metadata) distrust(p topicPartition, failed *leader) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if known := m.topics[p.topic]; known != nil {
+		if l := known.leaders[p.partition]; l != nil && l.term == failed.term && l.epoch == failed.epoch {
+			delete(known.leaders, p.partition)
+		}
+	}
+}
+
 // onLeader retries attempt on the partition's leader, which it looks up anew after each failure.
-func (c *Client) onLeader(ctx context.Context, p topicPartition, patience time.Duration, attempt func(leader int32) error) error {
+func (c *Client) onLeader(ctx context.Context, p topicPartition, patience time.Duration, attempt func(context.Context, *leader) error) error {
 	return c.retry(ctx, patience, func() error {
-		leader, err := c.leader(ctx, p)
+		l, err := c.findLeader(ctx, p)
 		if err != nil {
 			return err
 		}
-		if err = attempt(leader); err != nil {
-			c.leaders.Delete(p)
+		during, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(l.term, cancel)()
+		err = attempt(during, l)
+		switch {
+		case err == nil || ctx.Err() != nil:
+			return err
+		case during.Err() != nil:
+			return errDeposed
 		}
+		c.metadata.distrust(p, l)
 		return err
 	})
 }
 
-func (c *Client) leader(ctx context.Context, p topicPartition) (int32, error) {
-	if leader, ok := c.leaders.Load(p); ok {
-		return leader.(int32), nil
+func (c *Client) findLeader(ctx context.Context, p topicPartition) (*leader, error) {
+	l, refresh := c.metadata.leader(p)
+	if refresh {
+		go c.describeTopic(context.WithoutCancel(ctx), p.topic) //nolint:errcheck // The known leader serves until one succeeds.
 	}
-	topic, err := c.describeTopic(ctx, p.topic)
-	if err != nil {
-		return 0, err
+	if l != nil {
+		return l, nil
 	}
-	for _, partition := range topic.Partitions {
-		if int(partition.Partition) != p.partition {
-			continue
-		}
-		if partition.Leader < 0 {
-			return 0, kerr.LeaderNotAvailable
-		}
-		c.leaders.Store(p, partition.Leader)
-		return partition.Leader, nil
+	if p.partition < 0 {
+		return nil, ErrUnknownTopic
 	}
-	return 0, fmt.Errorf("%w: the topic has %d partitions", ErrUnknownTopic, len(topic.Partitions))
-}
-
-// describeTopic asks a broker, never a cache, and does not create the topic.
-func (c *Client) describeTopic(ctx context.Context, name string) (kmsg.MetadataResponseTopic, error) {
-	response, err := send[*kmsg.MetadataResponse](ctx, c, anyBroker, &kmsg.MetadataRequest{
-		Topics:                           []kmsg.MetadataRequestTopic{{Topic: &name}},
-		IncludeTopicAuthorizedOperations: true,
-	})
-	if err != nil {
-		return kmsg.MetadataResponseTopic{}, err
+	if _, err := c.findTopic(ctx, p.topic, p.partition+1); err != nil {
+		return nil, err
 	}
-	topic, err := only(response.Topics)
-	if err == nil {
-		err = kerr.ErrorForCode(topic.ErrorCode)
+	l, _ = c.metadata.leader(p)
+	if l == nil {
+		return nil, kerr.LeaderNotAvailable
 	}
-	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		err = ErrUnknownTopic
-	}
-	return topic, err
+	return l, nil
 }

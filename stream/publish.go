@@ -50,22 +50,22 @@ func (c *Client) Publish(ctx context.Context, topic string, partition int, recor
 // publishBatch sends the leading records that fit in limit bytes, and returns how many those are.
 func (c *Client) publishBatch(ctx context.Context, p topicPartition, records []Record, limit int, now time.Time) (int, error) {
 	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
 	batch, taken := encodeBatch(*buffer, records, limit, now, c.compressor)
 	if len(batch) > maxBatchBytes {
 		return taken, ErrTooLarge
 	}
-	abandoned := false // An unanswered request may still be reading the batch.
-	err := c.onLeader(ctx, p, forever, func(leader int32) error {
-		response, err := send[*kmsg.ProduceResponse](ctx, c, leader, &kmsg.ProduceRequest{
+	*buffer = batch
+	err := c.onLeader(ctx, p, forever, func(ctx context.Context, l *leader) error {
+		response, err := send[*kmsg.ProduceResponse](ctx, c, l.address, &kmsg.ProduceRequest{
 			Acks:          allReplicas,
-			TimeoutMillis: int32(brokerTimeout.Milliseconds()),
+			TimeoutMillis: millis(c.requestTimeout),
 			Topics: []kmsg.ProduceRequestTopic{{
 				Topic:      p.topic,
 				Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: int32(p.partition), Records: batch}},
 			}},
 		})
 		if err != nil {
-			abandoned = true
 			return err
 		}
 		topic, err := only(response.Topics)
@@ -78,9 +78,5 @@ func (c *Client) publishBatch(ctx context.Context, p topicPartition, records []R
 		}
 		return brokerError(partition.ErrorCode, partition.ErrorMessage)
 	})
-	if !abandoned {
-		*buffer = batch
-		buffers.Put(buffer)
-	}
 	return taken, err
 }

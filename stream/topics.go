@@ -1,13 +1,12 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
-	"time"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -15,13 +14,41 @@ import (
 
 // Partitions returns how many partitions a topic has now, or ErrUnknownTopic. It never creates one.
 func (c *Client) Partitions(ctx context.Context, topic string) (int, error) {
-	described, err := c.lookUp(ctx, topic, briefly)
+	described, err := c.lookUp(ctx, topic)
 	return len(described.Partitions), err
 }
 
-func (c *Client) lookUp(ctx context.Context, topic string, patience time.Duration) (described kmsg.MetadataResponseTopic, err error) {
-	err = c.retry(ctx, patience, func() error {
-		described, err = c.describeTopic(ctx, topic)
+// TopicInfo is a topic as one broker sees it.
+type TopicInfo struct {
+	// ID tells the topic from an earlier one of the same name. It is empty before Kafka 2.8.
+	ID string
+	// Partitions is in the order of their numbers.
+	Partitions []PartitionInfo
+}
+
+// PartitionInfo says whether a partition can be used, and how many copies of it there are.
+type PartitionInfo struct {
+	HasLeader        bool
+	Replicas, InSync int
+}
+
+// DescribeTopic is Partitions with more detail.
+func (c *Client) DescribeTopic(ctx context.Context, topic string) (TopicInfo, error) {
+	described, err := c.lookUp(ctx, topic)
+	if err != nil {
+		return TopicInfo{}, err
+	}
+	slices.SortFunc(described.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
+	info := TopicInfo{ID: topicID(described.TopicID).String()}
+	for _, p := range described.Partitions {
+		info.Partitions = append(info.Partitions, PartitionInfo{HasLeader: p.Leader >= 0, Replicas: len(p.Replicas), InSync: len(p.ISR)})
+	}
+	return info, nil
+}
+
+func (c *Client) lookUp(ctx context.Context, topic string) (described kmsg.MetadataResponseTopic, err error) {
+	err = c.retry(ctx, briefly, func() error {
+		described, err = c.findTopic(ctx, topic, 1)
 		return err
 	})
 	return described, topicError("look up", topic, err)
@@ -30,7 +57,7 @@ func (c *Client) lookUp(ctx context.Context, topic string, patience time.Duratio
 // CheckWrite returns ErrDenied unless the client may publish to the topic. It writes nothing.
 // A broker that does not disclose permissions gives errors.ErrUnsupported.
 func (c *Client) CheckWrite(ctx context.Context, topic string) error {
-	described, err := c.lookUp(ctx, topic, briefly)
+	described, err := c.lookUp(ctx, topic)
 	switch {
 	case err != nil:
 		return err
@@ -45,37 +72,55 @@ func (c *Client) CheckWrite(ctx context.Context, topic string) error {
 // CreateTopic creates a topic with the cluster's default replication, and waits until it is
 // visible. Zero partitions means the cluster's default. A topic that exists is left as it is.
 func (c *Client) CreateTopic(ctx context.Context, topic string, partitions int) error {
-	const clusterDefault = -1
-	if partitions < 0 || partitions > math.MaxInt32 {
-		return topicError("create", topic, fmt.Errorf("%d is not a number of partitions", partitions))
-	}
-	if partitions == 0 {
-		partitions = clusterDefault
-	}
-	err := c.retry(ctx, briefly, func() error {
-		if _, err := c.describeTopic(ctx, topic); !errors.Is(err, ErrUnknownTopic) {
+	return topicError("create", topic, c.retry(ctx, briefly, func() error {
+		asked, err := c.createIfMissing(ctx, topic, partitions, false)
+		if err != nil || !asked {
 			return err
 		}
-		response, err := send[*kmsg.CreateTopicsResponse](ctx, c, controller, &kmsg.CreateTopicsRequest{
-			TimeoutMillis: int32(brokerTimeout.Milliseconds()),
-			Topics:        []kmsg.CreateTopicsRequestTopic{{Topic: topic, NumPartitions: int32(partitions), ReplicationFactor: clusterDefault}},
-		})
-		if err != nil {
-			return err
-		}
-		created, err := only(response.Topics)
-		if err != nil {
-			return err
-		}
-		if created.ErrorCode != 0 && created.ErrorCode != kerr.TopicAlreadyExists.Code {
-			return brokerError(created.ErrorCode, created.ErrorMessage)
-		}
-		if _, err = c.describeTopic(ctx, topic); errors.Is(err, ErrUnknownTopic) {
+		_, err = c.describeTopic(ctx, topic)
+		if errors.Is(err, ErrUnknownTopic) {
 			return kerr.LeaderNotAvailable // The news has not reached this broker yet.
 		}
 		return err
+	}))
+}
+
+// CheckCreate returns the error that CreateTopic would. It creates nothing.
+func (c *Client) CheckCreate(ctx context.Context, topic string, partitions int) error {
+	return topicError("create", topic, c.retry(ctx, briefly, func() error {
+		_, err := c.createIfMissing(ctx, topic, partitions, true)
+		return err
+	}))
+}
+
+// createIfMissing looks first, so that a topic which exists needs no right to create it.
+func (c *Client) createIfMissing(ctx context.Context, topic string, partitions int, validateOnly bool) (asked bool, err error) {
+	const clusterDefault = -1
+	if partitions < 0 || partitions > math.MaxInt32 {
+		return false, fmt.Errorf("%d is not a number of partitions: %w", partitions, kerr.InvalidPartitions)
+	}
+	if _, err := c.findTopic(ctx, topic, 1); !errors.Is(err, ErrUnknownTopic) {
+		return false, err
+	}
+	controller, ok := c.brokers.controllerAddress()
+	if !ok {
+		return false, kerr.NotController
+	}
+	response, err := send[*kmsg.CreateTopicsResponse](ctx, c, controller, &kmsg.CreateTopicsRequest{
+		TimeoutMillis: millis(c.requestTimeout),
+		ValidateOnly:  validateOnly,
+		Topics: []kmsg.CreateTopicsRequestTopic{{
+			Topic: topic, NumPartitions: int32(cmp.Or(partitions, clusterDefault)), ReplicationFactor: clusterDefault,
+		}},
 	})
-	return topicError("create", topic, err)
+	if err != nil {
+		return true, err
+	}
+	created, err := only(response.Topics)
+	if err != nil || created.ErrorCode == kerr.TopicAlreadyExists.Code {
+		return true, err
+	}
+	return true, brokerError(created.ErrorCode, created.ErrorMessage)
 }
 
 // Offsets returns the first offset that a partition retains, and the offset after its last
@@ -83,9 +128,9 @@ func (c *Client) CreateTopic(ctx context.Context, topic string, partitions int) 
 func (c *Client) Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error) {
 	const earliest, latest = -2, -1
 	p := topicPartition{topic, partition}
-	err = c.onLeader(ctx, p, briefly, func(leader int32) (err error) {
-		if first, err = c.listOffset(ctx, leader, p, earliest); err == nil {
-			end, err = c.listOffset(ctx, leader, p, latest)
+	err = c.onLeader(ctx, p, briefly, func(ctx context.Context, l *leader) (err error) {
+		if first, err = c.listOffset(ctx, l, p, earliest); err == nil {
+			end, err = c.listOffset(ctx, l, p, latest)
 		}
 		return err
 	})
@@ -95,10 +140,11 @@ func (c *Client) Offsets(ctx context.Context, topic string, partition int) (firs
 	return first, end, nil
 }
 
-func (c *Client) listOffset(ctx context.Context, leader int32, p topicPartition, timestamp int64) (int64, error) {
+func (c *Client) listOffset(ctx context.Context, l *leader, p topicPartition, timestamp int64) (int64, error) {
 	asked := kmsg.NewListOffsetsRequestTopicPartition()
 	asked.Partition, asked.Timestamp = int32(p.partition), timestamp
-	response, err := send[*kmsg.ListOffsetsResponse](ctx, c, leader, &kmsg.ListOffsetsRequest{
+	asked.CurrentLeaderEpoch = l.epoch
+	response, err := send[*kmsg.ListOffsetsResponse](ctx, c, l.address, &kmsg.ListOffsetsRequest{
 		ReplicaID:      -1,
 		IsolationLevel: readCommitted,
 		Topics:         []kmsg.ListOffsetsRequestTopic{{Topic: p.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{asked}}},
@@ -115,56 +161,6 @@ func (c *Client) listOffset(ctx context.Context, leader int32, p topicPartition,
 		return 0, err
 	}
 	return partition.Offset, kerr.ErrorForCode(partition.ErrorCode)
-}
-
-// TopicSettings are the settings of a topic that decide whether it can serve as a log.
-// One that the broker does not report is zero.
-type TopicSettings struct {
-	// Compacted is whether cleanup.policy includes compact, which keeps only each key's last record.
-	Compacted bool
-	// Retention is retention.ms. It is negative when records never expire.
-	Retention time.Duration
-	// MaxMessageBytes is max.message.bytes.
-	MaxMessageBytes int
-}
-
-// TopicSettings returns the settings in force for a topic.
-func (c *Client) TopicSettings(ctx context.Context, topic string) (TopicSettings, error) {
-	var settings TopicSettings
-	err := c.retry(ctx, briefly, func() error {
-		response, err := send[*kmsg.DescribeConfigsResponse](ctx, c, anyBroker, &kmsg.DescribeConfigsRequest{
-			Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}},
-		})
-		if err != nil {
-			return err
-		}
-		resource, err := only(response.Resources)
-		if err != nil {
-			return err
-		}
-		if resource.ErrorCode == kerr.UnknownTopicOrPartition.Code {
-			return ErrUnknownTopic
-		}
-		for _, config := range resource.Configs {
-			if config.Value != nil {
-				settings.set(config.Name, *config.Value)
-			}
-		}
-		return brokerError(resource.ErrorCode, resource.ErrorMessage)
-	})
-	return settings, topicError("read the settings of", topic, err)
-}
-
-func (s *TopicSettings) set(name, value string) {
-	number, _ := strconv.ParseInt(value, 10, 64) // The broker has validated it.
-	switch name {
-	case "cleanup.policy":
-		s.Compacted = strings.Contains(value, "compact")
-	case "retention.ms":
-		s.Retention = time.Duration(min(number, forever.Milliseconds())) * time.Millisecond
-	case "max.message.bytes":
-		s.MaxMessageBytes = int(number)
-	}
 }
 
 func topicError(verb, topic string, err error) error {

@@ -45,13 +45,14 @@ func TestTopicSettings(t *testing.T) {
 		policy, retention string
 		want              stream.TopicSettings
 	}{
-		{"delete", "3600000", stream.TopicSettings{Retention: time.Hour, MaxMessageBytes: 2000}},
-		{"compact,delete", "-1", stream.TopicSettings{Compacted: true, Retention: -time.Millisecond, MaxMessageBytes: 2000}},
-		{"delete", "9223372036854775807", stream.TopicSettings{Retention: 9223372036854 * time.Millisecond, MaxMessageBytes: 2000}},
+		{"delete", "3600000", stream.TopicSettings{Retention: time.Hour, MaxMessageBytes: 2000, MinInSync: 2, RetentionBytes: 5000, UncleanElection: true}},
+		{"compact,delete", "-1", stream.TopicSettings{Compacted: true, Retention: -time.Millisecond, MaxMessageBytes: 2000, MinInSync: 2, RetentionBytes: 5000, UncleanElection: true}},
+		{"delete", "9223372036854775807", stream.TopicSettings{Retention: 9223372036854 * time.Millisecond, MaxMessageBytes: 2000, MinInSync: 2, RetentionBytes: 5000, UncleanElection: true}},
 	} {
 		topic := testenv.Unique("topic")
 		require.NoError(t, cluster.Fake.CreateTopic(topic, 1, map[string]string{
 			"cleanup.policy": c.policy, "retention.ms": c.retention, "max.message.bytes": "2000",
+			"min.insync.replicas": "2", "retention.bytes": "5000", "unclean.leader.election.enable": "true",
 		}))
 		settings, err := client.TopicSettings(t.Context(), topic)
 		require.NoError(t, err)
