@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"strconv"
@@ -15,7 +16,7 @@ import (
 const (
 	// askNextAfter is how long a broker has to answer a look-up before another is asked as well.
 	askNextAfter = 250 * time.Millisecond
-	// suspectFor is how long a broker that failed, or was slow, is asked last.
+	// suspectFor is how long a broker that failed, was slow or knew too little is asked last.
 	suspectFor = 10 * time.Second
 )
 
@@ -27,7 +28,6 @@ type brokers struct {
 	addresses  map[int32]string
 	controller int32
 	suspected  map[string]time.Time
-	turn       int
 }
 
 func joinAddress(host string, port int32) string {
@@ -56,25 +56,18 @@ func (b *brokers) controllerAddress() (string, bool) {
 	return address, ok
 }
 
-// inTurn returns every address, configured or learned, in the order to ask them. Each call starts
-// with another, so that a broker which is cut off from the rest is not the only one believed.
+// inTurn returns every address, configured or learned, in the order to ask them: suspects last,
+// and the others at random, so that a broker which is cut off from the rest is not the only one believed.
 func (b *brokers) inTurn() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	all := slices.AppendSeq(slices.Clone(b.configured), maps.Values(b.addresses))
 	slices.Sort(all)
+	all = slices.Compact(all)
+	rand.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	maps.DeleteFunc(b.suspected, func(_ string, since time.Time) bool { return time.Since(since) > suspectFor })
-	var trusted, suspected []string
-	for _, address := range slices.Compact(all) {
-		if _, ok := b.suspected[address]; ok {
-			suspected = append(suspected, address)
-		} else {
-			trusted = append(trusted, address)
-		}
-	}
-	b.turn++
-	first := b.turn % max(len(trusted), 1)
-	return slices.Concat(trusted[first:], trusted[:first], suspected)
+	slices.SortStableFunc(all, func(x, y string) int { return b.suspected[x].Compare(b.suspected[y]) })
+	return all
 }
 
 func (b *brokers) setSuspected(address string, suspected bool) {
@@ -87,11 +80,12 @@ func (b *brokers) setSuspected(address string, suspected bool) {
 	}
 }
 
-// askAny returns the first answer to a request that any broker can serve. A broker that is down or
-// frozen only delays it. It fails when all have failed, and then prefers an error that will last.
-func askAny[Response kmsg.Response](ctx context.Context, c *Client, request func() kmsg.Request) (Response, error) {
+// askAny returns the first answer to a request that any broker can serve, and who gave it. A broker
+// that is down or frozen only delays it. It fails when all have, and prefers an error that will last.
+func askAny[Response kmsg.Response](ctx context.Context, c *Client, request func() kmsg.Request) (Response, string, error) {
 	type answer struct {
 		response Response
+		address  string
 		err      error
 	}
 	addresses := c.brokers.inTurn()
@@ -106,7 +100,7 @@ func askAny[Response kmsg.Response](ctx context.Context, c *Client, request func
 			go func() {
 				response, err := send[Response](context.WithoutCancel(ctx), c, address, request())
 				c.brokers.setSuspected(address, err != nil)
-				answers <- answer{response, err}
+				answers <- answer{response, address, err}
 			}()
 			asked++
 			slow = time.After(askNextAfter)
@@ -114,7 +108,7 @@ func askAny[Response kmsg.Response](ctx context.Context, c *Client, request func
 		select {
 		case a := <-answers:
 			if a.err == nil {
-				return a.response, nil
+				return a.response, a.address, nil
 			}
 			failed++
 			if temporary, _ := classify(a.err); failure == nil || !temporary {
@@ -123,8 +117,8 @@ func askAny[Response kmsg.Response](ctx context.Context, c *Client, request func
 		case <-slow:
 			c.brokers.setSuspected(addresses[asked-1], true)
 		case <-ctx.Done():
-			return none, ctx.Err()
+			return none, "", ctx.Err()
 		}
 	}
-	return none, failure
+	return none, "", failure
 }

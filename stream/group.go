@@ -89,7 +89,7 @@ func (c *Client) onCoordinator(ctx context.Context, verb, group string, attempt 
 
 // findCoordinator returns an address.
 func (c *Client) findCoordinator(ctx context.Context, group string) (string, error) {
-	response, err := askAny[*kmsg.FindCoordinatorResponse](ctx, c, func() kmsg.Request {
+	response, _, err := askAny[*kmsg.FindCoordinatorResponse](ctx, c, func() kmsg.Request {
 		return &kmsg.FindCoordinatorRequest{CoordinatorKey: group}
 	})
 	if err != nil {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/weighvane/weighvane/internal/base/clock"
 )
 
 // refreshAfter is how soon a leader in use is looked up again although it reports no error. One
@@ -100,6 +102,7 @@ func (c *Client) onLeader(ctx context.Context, p topicPartition, patience time.D
 		during, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(l.term, cancel)()
+		defer time.AfterFunc(refreshAfter, func() { c.keepRefreshing(during, p) }).Stop()
 		err = attempt(during, l)
 		switch {
 		case err == nil || ctx.Err() != nil:
@@ -112,12 +115,24 @@ func (c *Client) onLeader(ctx context.Context, p topicPartition, patience time.D
 	})
 }
 
-func (c *Client) findLeader(ctx context.Context, p topicPartition) (*leader, error) {
+// knownLeader returns the leader as last heard of, or nil. It waits for no broker.
+func (c *Client) knownLeader(ctx context.Context, p topicPartition) *leader {
 	l, refresh := c.metadata.leader(p)
 	if refresh {
 		go c.describeTopic(context.WithoutCancel(ctx), p.topic) //nolint:errcheck // The known leader serves until one succeeds.
 	}
-	if l != nil {
+	return l
+}
+
+// keepRefreshing goes on while a request waits, since a frozen leader gives no other sign.
+func (c *Client) keepRefreshing(ctx context.Context, p topicPartition) {
+	for clock.Sleep(ctx, refreshAfter/2) {
+		c.knownLeader(ctx, p)
+	}
+}
+
+func (c *Client) findLeader(ctx context.Context, p topicPartition) (*leader, error) {
+	if l := c.knownLeader(ctx, p); l != nil {
 		return l, nil
 	}
 	if p.partition < 0 {
@@ -126,7 +141,7 @@ func (c *Client) findLeader(ctx context.Context, p topicPartition) (*leader, err
 	if _, err := c.findTopic(ctx, p.topic, p.partition+1); err != nil {
 		return nil, err
 	}
-	l, _ = c.metadata.leader(p)
+	l := c.knownLeader(ctx, p)
 	if l == nil {
 		return nil, kerr.LeaderNotAvailable
 	}

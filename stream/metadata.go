@@ -77,7 +77,7 @@ func (c *Client) findTopic(ctx context.Context, name string, partitions int) (km
 
 // describeTopic asks one broker, never a cache, and does not create the topic.
 func (c *Client) describeTopic(ctx context.Context, name string) (kmsg.MetadataResponseTopic, error) {
-	response, err := askAny[*kmsg.MetadataResponse](ctx, c, func() kmsg.Request {
+	response, source, err := askAny[*kmsg.MetadataResponse](ctx, c, func() kmsg.Request {
 		return &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}, IncludeTopicAuthorizedOperations: true}
 	})
 	if err != nil {
@@ -89,6 +89,7 @@ func (c *Client) describeTopic(ctx context.Context, name string) (kmsg.MetadataR
 	case err != nil:
 		return topic, err
 	case topic.ErrorCode == kerr.UnknownTopicOrPartition.Code:
+		c.brokers.setSuspected(source, true)
 		return topic, ErrUnknownTopic
 	case topic.ErrorCode != 0:
 		return topic, kerr.ErrorForCode(topic.ErrorCode)

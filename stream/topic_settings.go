@@ -32,7 +32,7 @@ type TopicSettings struct {
 func (c *Client) TopicSettings(ctx context.Context, topic string) (TopicSettings, error) {
 	var settings TopicSettings
 	err := c.retry(ctx, briefly, func() error {
-		response, err := askAny[*kmsg.DescribeConfigsResponse](ctx, c, func() kmsg.Request {
+		response, source, err := askAny[*kmsg.DescribeConfigsResponse](ctx, c, func() kmsg.Request {
 			return &kmsg.DescribeConfigsRequest{
 				Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}},
 			}
@@ -45,6 +45,7 @@ func (c *Client) TopicSettings(ctx context.Context, topic string) (TopicSettings
 			return err
 		}
 		if resource.ErrorCode == kerr.UnknownTopicOrPartition.Code { // Unless the topic is missing, this broker is behind.
+			c.brokers.setSuspected(source, true)
 			_, err := c.findTopic(ctx, topic, 1)
 			return cmp.Or[error](err, kerr.UnknownTopicOrPartition)
 		}
