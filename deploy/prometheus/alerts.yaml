@@ -35,6 +35,14 @@ groups:
           summary: '{{ $labels.instance }} cannot join its consumer group.'
           runbook_url: docs/runbook.md#rebalancing
 
+      - alert: WeighvanePartitionUnowned
+        expr: max by (job) (weighvane_topic_partitions) - sum by (job) (weighvane_partitions) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: 'No instance owns {{ $value }} of the partitions.'
+          runbook_url: docs/runbook.md#partition_unowned
+
       # The window is shorter than "for", so that one rollout does not fire it.
       - alert: WeighvaneRebalancing
         expr: increase(weighvane_rebalances_total[10m]) > 3

@@ -72,6 +72,23 @@ tests:
               summary: 'a cannot join its consumer group.'
               runbook_url: docs/runbook.md#rebalancing
 
+  - name: every instance has joined, but a partition was left out
+    interval: 1m
+    input_series:
+      - {series: 'weighvane_topic_partitions{job="weighvane",instance="a"}', values: 4x9}
+      - {series: 'weighvane_topic_partitions{job="weighvane",instance="b"}', values: 4x9}
+      - {series: 'weighvane_partitions{job="weighvane",instance="a",state="running"}', values: 2x9}
+      - {series: 'weighvane_partitions{job="weighvane",instance="b",state="running"}', values: 2x4 1x4}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: WeighvanePartitionUnowned}
+      - eval_time: 8m
+        alertname: WeighvanePartitionUnowned
+        exp_alerts:
+          - exp_labels: {job: weighvane, severity: critical}
+            exp_annotations:
+              summary: 'No instance owns 1 of the partitions.'
+              runbook_url: docs/runbook.md#partition_unowned
+
   - name: endless rebalances, against one rollout
     interval: 1m
     input_series:

@@ -47,6 +47,7 @@ type Config struct {
 type Log interface {
 	Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error)
 	Partitions(ctx context.Context, topic string) (int, error)
+	DescribeTopic(ctx context.Context, topic string) (stream.TopicInfo, error)
 }
 
 // Inspector is safe for concurrent use.

@@ -15,6 +15,7 @@ import (
 	"github.com/weighvane/weighvane/internal/service/inspect"
 	"github.com/weighvane/weighvane/internal/web/httpapi/apitest"
 	"github.com/weighvane/weighvane/state"
+	"github.com/weighvane/weighvane/stream"
 )
 
 const partitions = 3
@@ -119,7 +120,14 @@ func TestViewsCoverEveryPartition(t *testing.T) {
 
 const logEnd = 1000
 
-type failingLog struct{ err error }
+type failingLog struct {
+	topicID string
+	err     error
+}
+
+func (l *failingLog) DescribeTopic(context.Context, string) (stream.TopicInfo, error) {
+	return stream.TopicInfo{ID: l.topicID}, l.err
+}
 
 func (l *failingLog) Partitions(context.Context, string) (int, error) { return partitions, l.err }
 

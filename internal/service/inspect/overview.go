@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/stored"
 )
 
 // Overview is every model over every partition.
@@ -45,7 +46,16 @@ type Partition struct {
 type reading struct {
 	Partition
 	summary engine.Summary
+	mark    *stored.Mark
 	err     error
+}
+
+// lag counts the whole log if the stored offset is one of another.
+func (r *reading) lag(topicID string, first, end int64) int64 {
+	if r.Offset > end || r.mark.OfOtherTopic(topicID) {
+		return end - first
+	}
+	return max(end-max(r.Offset, first), 0)
 }
 
 // Overview fails only if no partition can be read.
@@ -60,10 +70,11 @@ func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
 	}
 	kafkaCtx, cancel := context.WithTimeout(ctx, kafkaPatience)
 	defer cancel()
+	topic, _ := in.log.DescribeTopic(kafkaCtx, in.config.Events) // Without it, offsets alone must do.
 	readings, _ := gather(count, func(partition int) (reading, error) {
 		r := in.readPartition(ctx, partition)
 		if first, end, err := in.log.Offsets(kafkaCtx, in.config.Events, partition); err == nil && r.err == nil {
-			r.Lag = new(max(end-max(r.Offset, first), 0))
+			r.Lag = new(r.lag(topic.ID, first, end))
 		}
 		return r, nil
 	})
@@ -101,6 +112,8 @@ func (in *Inspector) readPartition(ctx context.Context, partition int) reading {
 	if r.Offset, _, r.err = in.config.Store.Offset(ctx, partition); r.err != nil {
 		return r
 	}
+	// A damaged mark stops the partition, which says so itself.
+	r.mark, _ = stored.ReadMark(stored.Unfenced(ctx, in.config.Store, partition))
 	var e *engine.Engine
 	if e, r.err = in.open(ctx, partition); r.err == nil {
 		r.summary = e.Summary()

@@ -56,10 +56,19 @@ func CheckOffset(offset, first, end int64) *Stop {
 	return nil
 }
 
+// CheckTopicID asks whether a stored offset is one of this topic. It decides only when the last
+// record learned is not there to compare.
+func CheckTopicID(mark *stored.Mark, id string, offset int64) *Stop {
+	if offset > 0 && mark.OfOtherTopic(id) {
+		return stopf(LogReplaced, "the state was learned from the topic with id %s, but the id is now %s: the topic was created again", mark.TopicID, id)
+	}
+	return nil
+}
+
 // CheckLast compares the last record learned with what the log has in its place, which may be nil.
 func CheckLast(last stored.Fingerprint, found *stored.Fingerprint) *Stop {
 	if found == nil || *found != last {
-		return stopf(LogReplaced, "the record at offset %d is not the one that was learned: the topic was created again", last.Offset)
+		return stopf(LogReplaced, "the record at offset %d is not the one that was learned: the topic was created again or lost records", last.Offset)
 	}
 	return nil
 }

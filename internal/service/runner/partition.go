@@ -40,6 +40,8 @@ type partition struct {
 
 	mu     sync.Mutex
 	status PartitionStatus
+	// backlog is nil while the partition runs.
+	backlog *backlog
 }
 
 func newPartition(r *Runner, number int, s share) *partition {
@@ -153,6 +155,11 @@ func (p *partition) snapshot() PartitionStatus {
 	status := p.status
 	if status.State != Stopped && time.Since(time.Unix(0, p.progressed.Load())) > waitingAfter {
 		status.State = Waiting
+	}
+	if status.State != Running && p.backlog != nil {
+		uncommitted := status.Offset - status.Committed
+		status.Offset, status.End = p.backlog.from, p.backlog.end
+		status.Committed = max(status.Offset-uncommitted, 0)
 	}
 	return status
 }

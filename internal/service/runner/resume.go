@@ -15,11 +15,11 @@ import (
 // resume takes the partition's lease, makes sure that its state and its log belong together,
 // and opens the engine.
 func (s *session) resume(ctx context.Context) error {
-	count, err := s.log.Partitions(ctx, s.Group.Topic)
+	topic, err := s.log.DescribeTopic(ctx, s.Group.Topic)
 	if err != nil {
 		return err
 	}
-	s.mark = stored.Mark{Topic: s.Group.Topic, Partitions: count, Partitioner: s.Partitioner}
+	s.mark = stored.Mark{Topic: s.Group.Topic, TopicID: topic.ID, Partitions: len(topic.Partitions), Partitioner: s.Partitioner}
 	// Looking first keeps a misconfigured instance from fencing a repair, or the rightful owner.
 	for _, number := range []int{s.number, 0} {
 		if _, err := s.readMark(stored.Unfenced(ctx, s.Store, number)); err != nil {
@@ -77,24 +77,21 @@ func (s *session) verifyLog(ctx context.Context, first, end int64) error {
 	case found == nil:
 		return &engine.StateError{Name: stored.MarkName}
 	}
+	retained := found.Last != nil && found.Last.Offset >= first
+	if stop := CheckTopicID(found, s.mark.TopicID, s.offset); stop != nil && !retained {
+		return stop
+	}
 	if stop := CheckOffset(s.offset, first, end); stop != nil {
 		return stop
 	}
+	// A topic with another id but the same last record is a copy, such as a mirror, and will do.
+	found.TopicID = s.mark.TopicID
 	found.Partitioner = s.Partitioner
 	s.mark = *found
-	last := found.Last
-	if last == nil || last.Offset < first {
+	if !retained {
 		return nil
 	}
-	batch, err := s.log.Fetch(ctx, s.Group.Topic, s.number, last.Offset, fetchWait)
-	if err != nil {
-		return err
-	}
-	defer batch.Release()
-	if stop := CheckLast(*last, stored.FingerprintOf(batch.Records[:min(len(batch.Records), 1)])); stop != nil {
-		return stop
-	}
-	return nil
+	return s.confirmLast(ctx, *found.Last)
 }
 
 // openPipeline opens the engine under the settings that hold at the session's offset, and sets

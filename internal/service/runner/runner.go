@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weighvane/weighvane/internal/base/clock"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/stored"
@@ -43,6 +44,7 @@ type Log interface {
 	Publish(ctx context.Context, topic string, partition int, records []stream.Record) error
 	Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error)
 	Partitions(ctx context.Context, topic string) (int, error)
+	DescribeTopic(ctx context.Context, topic string) (stream.TopicInfo, error)
 	GroupOffsets(ctx context.Context, group, topic string) (map[int]int64, error)
 }
 
@@ -59,10 +61,12 @@ type Runner struct {
 	log    Log
 	join   func(ctx context.Context, work func(context.Context, share) error) error
 
-	mu         sync.Mutex
-	joined     bool
-	rebalances uint64
-	owned      []*partition
+	mu              sync.Mutex
+	joined          bool
+	rebalances      uint64
+	owned           []*partition
+	refusal         *Stop
+	topicPartitions int
 }
 
 // New returns a runner that has not joined its group yet.
@@ -91,7 +95,44 @@ func (r *Runner) Run(ctx context.Context) error {
 	if err := r.checkSettings(ctx); err != nil {
 		return err
 	}
-	return r.join(ctx, r.work)
+	for {
+		err := r.join(ctx, r.work)
+		// A permission that is missing from the start is a bad rollout too. One that is taken
+		// away, like a topic that is deleted, would otherwise end every instance at once.
+		revoked := errors.Is(err, stream.ErrDenied) && r.Status().Rebalances > 0
+		if !revoked && !errors.Is(err, stream.ErrUnknownTopic) {
+			return err
+		}
+		r.refuse(StopFor(err))
+		if !clock.Sleep(ctx, stoppedRetry) {
+			return nil
+		}
+	}
+}
+
+func (r *Runner) refuse(stop *Stop) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.refusal == nil {
+		r.config.Logger.Error("cannot join the group", "cause", stop.Cause, "detail", stop.Detail, "remedy", stop.Remedy)
+	}
+	r.refusal = stop
+}
+
+// countPartitions keeps trying until Kafka answers or ctx ends.
+func (r *Runner) countPartitions(ctx context.Context) {
+	for {
+		count, err := r.log.Partitions(ctx, r.config.Group.Topic)
+		if err == nil {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.topicPartitions = count
+			return
+		}
+		if !clock.Sleep(ctx, stoppedRetry) {
+			return
+		}
+	}
 }
 
 // checkSettings leaves every other fault, an outage included, for the partitions to find.
@@ -122,7 +163,12 @@ func (r *Runner) work(ctx context.Context, s share) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, p := range owned {
 		group.Go(func() error { return p.supervise(ctx) })
+		group.Go(func() error {
+			p.measureBacklog(ctx)
+			return nil
+		})
 	}
+	r.countPartitions(ctx)
 	<-ctx.Done()
 	if err := group.Wait(); !errors.Is(err, errRejoin) {
 		return err
@@ -133,7 +179,9 @@ func (r *Runner) work(ctx context.Context, s share) error {
 func (r *Runner) own(owned []*partition, joined bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.owned, r.joined = owned, joined; joined {
+	r.owned, r.joined = owned, joined
+	if joined {
+		r.refusal = nil
 		r.rebalances++
 	}
 }
@@ -142,7 +190,7 @@ func (r *Runner) own(owned []*partition, joined bool) {
 func (r *Runner) Status() Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	status := Status{Joined: r.joined, Rebalances: r.rebalances}
+	status := Status{Joined: r.joined, Rebalances: r.rebalances, Refusal: r.refusal, TopicPartitions: r.topicPartitions}
 	for _, p := range r.owned {
 		status.Partitions = append(status.Partitions, p.snapshot())
 	}

@@ -77,7 +77,8 @@ func (p *partition) runSession(ctx, lasting context.Context) error {
 	}
 	var stages sync.WaitGroup
 	batches, commits := make(chan fetched), make(chan *state.Checkpoint, 1)
-	stages.Go(func() { s.fetch(working, batches) })
+	from := cursor{offset: s.start, topicID: s.mark.TopicID, last: s.mark.Last}
+	stages.Go(func() { s.fetch(working, from, batches) })
 	stages.Go(func() { s.publish(commits) })
 	stages.Go(func() { s.commit(commits) })
 	stages.Go(func() { s.appendTicks(working) })
@@ -119,9 +120,9 @@ func (s *session) begin(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) fetch(ctx context.Context, batches chan<- fetched) {
-	for offset := s.start; ; {
-		batch, err := s.log.Fetch(ctx, s.Group.Topic, s.number, offset, fetchWait)
+func (s *session) fetch(ctx context.Context, from cursor, batches chan<- fetched) {
+	for {
+		batch, err := s.fetchNext(ctx, &from)
 		if ctx.Err() != nil {
 			return
 		}
@@ -130,7 +131,7 @@ func (s *session) fetch(ctx context.Context, batches chan<- fetched) {
 		case <-ctx.Done():
 			return
 		}
-		if offset = batch.Next; err != nil {
+		if err != nil {
 			return
 		}
 	}
@@ -169,8 +170,9 @@ func (s *session) applyBatch(batch fetched) error {
 		return batch.err
 	}
 	defer batch.Release()
-	// Fetching goes on for a while when publishing is stuck, and must not hide that.
-	if s.unpublished.Load() == 0 {
+	// Fetching goes on for a while when publishing is stuck, and must not hide that. Nor is it
+	// progress when the broker has records and sends none.
+	if s.unpublished.Load() == 0 && (batch.Next > s.offset || batch.Next >= batch.End) {
 		s.progress()
 	}
 	records := batch.Records

@@ -83,6 +83,10 @@ func (p *process) Offsets(ctx context.Context, topic string, partition int) (fir
 
 func (p *process) Partitions(context.Context, string) (int, error) { return simPartitions, nil }
 
+func (p *process) DescribeTopic(context.Context, string) (stream.TopicInfo, error) {
+	return stream.TopicInfo{Partitions: make([]stream.PartitionInfo, simPartitions)}, nil
+}
+
 func (p *process) GroupOffsets(context.Context, string, string) (map[int]int64, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

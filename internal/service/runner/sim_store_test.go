@@ -95,6 +95,10 @@ func (p *process) Read(ctx context.Context, partition int, names []string) ([][]
 	return values, err
 }
 
+func (p *process) Offset(ctx context.Context, partition int) (offset int64, stored bool, err error) {
+	return fence.Backend[state.Checkpoint]{Read: p.read, Update: p.write}.Offset(ctx, partition)
+}
+
 func (p *process) Acquire(ctx context.Context, partition int) (state.Lease, error) {
 	lease, err := fence.Backend[state.Checkpoint]{Read: p.read, Update: p.write}.Acquire(ctx, partition)
 	return simLease{Lease: lease}, err

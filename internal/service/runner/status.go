@@ -11,6 +11,10 @@ type Status struct {
 	// Joined is whether the instance holds an assignment from its group, even an empty one.
 	Joined     bool
 	Rebalances uint64
+	// Refusal is set while Kafka keeps the instance out of its group, until an operator acts.
+	Refusal *Stop
+	// TopicPartitions is how many partitions the whole group should own, or 0 if that is unknown.
+	TopicPartitions int
 	// Partitions holds those that this instance owns, in order.
 	Partitions []PartitionStatus
 }
@@ -34,7 +38,7 @@ type PartitionStatus struct {
 	// Stop is set in the state Stopped.
 	Stop *Stop
 	// Offset is the next record to apply, Committed that of the last checkpoint, and End the
-	// end of the log at the last fetch.
+	// end of the log when it was last asked for.
 	Offset, Committed, End int64
 	// Summary is at most a tenth of a second old. It is shared, so callers must not change it.
 	Summary engine.Summary

@@ -19,6 +19,8 @@ type Mark struct {
 	Topic       string             `json:"topic"`
 	Partitions  int                `json:"partitions"`
 	Partitioner stream.Partitioner `json:"partitioner"`
+	// TopicID is empty if the broker gave none, or a version that knew of none wrote the mark.
+	TopicID string `json:"-"`
 	// Last is the last record applied. A topic that was created again has another in its place.
 	Last *Fingerprint `json:"last,omitempty"`
 
@@ -77,6 +79,11 @@ func ReadMark(source engine.Source) (*Mark, error) {
 		return nil, &engine.StateError{Name: MarkName}
 	}
 	return mark, nil
+}
+
+// OfOtherTopic reports whether the mark, which may be nil, is known to be of a topic with another id.
+func (m *Mark) OfOtherTopic(id string) bool {
+	return m != nil && m.TopicID != "" && id != "" && m.TopicID != id
 }
 
 // Options returns those of the engine that owns a partition under the mark's layout.

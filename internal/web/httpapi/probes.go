@@ -24,7 +24,9 @@ const checkRemedy = "If this lasts, run `weighvane check`, which names what cann
 
 func readinessOf(status runner.Status) readiness {
 	r := readiness{Partitions: []int{}, Problems: []problem{}}
-	if !status.Joined {
+	if refusal := status.Refusal; refusal != nil {
+		r.Problems = append(r.Problems, problem{Stop: *refusal})
+	} else if !status.Joined {
 		r.Problems = append(r.Problems, problem{Stop: runner.Stop{
 			Cause: "not_joined", Detail: "the instance is starting, which needs Kafka and the store, or its consumer group is rebalancing", Remedy: checkRemedy,
 		}})

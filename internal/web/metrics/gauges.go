@@ -17,8 +17,9 @@ var (
 	joinedDesc      = describe("weighvane_group_joined", "1 while this instance has an assignment from its consumer group, even an empty one.")
 	rebalancesDesc  = describe("weighvane_rebalances_total", "Assignments received from the consumer group, the first included.")
 	partitionsDesc  = describe("weighvane_partitions", "Partitions owned.", "state")
+	topicDesc       = describe("weighvane_topic_partitions", "Partitions of the events topic, which the instances should own between them.")
 	stoppedDesc     = describe("weighvane_stopped_partitions", "Partitions owned that cannot go on without an operator.", "cause")
-	lagDesc         = describe("weighvane_lag_records", "Records not yet applied, as of the last fetch.", "partition")
+	lagDesc         = describe("weighvane_lag_records", "Records not yet applied.", "partition")
 	uncommittedDesc = describe("weighvane_uncommitted_records", "Records applied since the last checkpoint, which a crash would repeat.", "partition")
 	stateBytesDesc  = describe("weighvane_resident_state_bytes", "Estimated size of the state that is in memory.")
 
@@ -44,6 +45,7 @@ func (g *gauges) Collect(metrics chan<- prometheus.Metric) {
 	out, status := scrape(metrics), g.status()
 	out.flag(joinedDesc, status.Joined)
 	out <- prometheus.MustNewConstMetric(rebalancesDesc, prometheus.CounterValue, float64(status.Rebalances))
+	out.gauge(topicDesc, float64(status.TopicPartitions))
 	out.partitions(status.Partitions)
 	for name, model := range g.models {
 		out.model(name, model.Kind, status.Partitions)

@@ -55,10 +55,12 @@ export const isStop = (problem) => !["not_joined", "starting", "waiting"].includ
 
 export function keepingUp(overview, status) {
   const stops = status.problems.filter(isStop);
+  if (stops.some((stop) => stop.partition === undefined)) return verdict("bad", "No", "Kafka keeps this instance out of its group");
   if (stops.length) return verdict("bad", "No", `${format.counted(stops.length, "partition")} stopped`);
   if (overview.lag === null) return verdict("warn", "Unknown", "Kafka or the store did not answer");
   const waiting = `${format.counted(overview.lag, "event")} waiting`;
   if (stalled(overview).length) return verdict("bad", "No", waiting);
+  if (status.problems.length) return verdict("warn", "Paused", "This instance is starting, rebalancing or waiting for a server");
   if (overview.lag <= ordinaryLag) return verdict("good", "Yes", overview.lag ? waiting : "No events waiting");
   const speed = rate(overview.models, "events");
   if (speed === null) return verdict("", "Measuring", waiting);
