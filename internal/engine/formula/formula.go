@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	maxLength = 2000
-	maxNodes  = 500
+	maxLength        = 2000
+	maxNodes         = 500
+	maxExpandedNodes = 5000
 )
 
 // Input is what a formula can see.

@@ -66,3 +66,26 @@ func TestUnboundedOrUnrepeatableFormulasAreRefused(t *testing.T) {
 		require.Error(t, err, source)
 	}
 }
+
+func TestNestingThatDoublesTheWorkIsRefusedOnlyWhenDeep(t *testing.T) {
+	for _, level := range []string{"(0<X<2?1:0)", "(X?:false)"} {
+		nest := func(depth int) string {
+			source := "(last > 1 ? 1 : 0)"
+			if strings.Contains(level, "?:") {
+				source = "(last > 1)"
+			}
+			for range depth {
+				source = strings.Replace(level, "X", source, 1)
+			}
+			return source
+		}
+		f, err := Compile(nest(6))
+		require.NoError(t, err, level)
+		got, err := f.Run(input)
+		require.NoError(t, err, level)
+		require.Equal(t, []float64{1}, got.Numbers, level)
+
+		_, err = Compile(nest(60))
+		require.ErrorContains(t, err, "over 5000 terms", level)
+	}
+}

@@ -8,9 +8,21 @@ import (
 )
 
 // boundedCost refuses the parts of the language whose cost is not bounded by the formula's length.
-type boundedCost struct{ err error }
+type boundedCost struct {
+	// terms counts a node once for each use. The parser gives the x of `a < x < b` and of `x ?: y`
+	// two uses, so each level of nesting can double the work.
+	terms int
+	err   error
+}
 
 func (c *boundedCost) Visit(node *ast.Node) {
+	c.terms++
+	if c.terms > maxExpandedNodes {
+		c.err = fmt.Errorf("over %d terms when written out, since the x in a < x < b and in x ?: y counts twice: nest fewer of them", maxExpandedNodes)
+		// A walk cannot be stopped, but it does not enter again what has been cut off.
+		*node = &ast.NilNode{}
+		return
+	}
 	switch n := (*node).(type) {
 	case *ast.PredicateNode:
 		c.err = errors.New("a formula cannot loop over a list")
