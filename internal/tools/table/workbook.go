@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"regexp"
@@ -81,16 +82,13 @@ func (s *sheet) date(cell string) string {
 // openWorkbook reads the sheet asked for, or else the one visible sheet that has most of the
 // expected columns.
 func (r *Reader) openWorkbook(in *Input, options Options) (layout, error) {
-	limited := &io.LimitedReader{R: in, N: maxWorkbookBytes + 1}
-	if in.Size > maxWorkbookBytes {
-		limited.N = 0
-	}
-	book, err := excelize.OpenReader(limited, excelize.Options{UnzipSizeLimit: 20 * maxWorkbookBytes})
-	if limited.N == 0 {
-		return layout{}, fmt.Errorf("the workbook is over the limit of %d MiB: save it as CSV", maxWorkbookBytes>>20)
-	}
+	content, err := readWorkbook(in)
 	if err != nil {
-		return layout{}, fmt.Errorf("this is not a readable xlsx workbook: %w", err)
+		return layout{}, err
+	}
+	book, err := excelize.OpenReader(bytes.NewReader(content), excelize.Options{UnzipSizeLimit: mostUnzippedBytes, UnzipXMLSizeLimit: spillBytes})
+	if err != nil {
+		return layout{}, unreadableWorkbook(err)
 	}
 	in.closers = append(in.closers, book)
 	var best layout
@@ -104,7 +102,7 @@ func (r *Reader) openWorkbook(in *Input, options Options) (layout, error) {
 		if err != nil {
 			return layout{}, err
 		}
-		switch l := findLayout(sample, options.Expected); {
+		switch l := findLayout(sampleOf(sample), options.Expected); {
 		case l.header.cells == nil:
 		case names == nil || l.landmarks > best.landmarks:
 			best, names = l, []string{name}
@@ -119,6 +117,27 @@ func (r *Reader) openWorkbook(in *Input, options Options) (layout, error) {
 		return layout{}, fmt.Errorf("the sheets %q could each be the table: choose one with --sheet", names)
 	}
 	r.presumed, r.workbook = point, true
-	r.source, err = openSheet(in, book, names[0])
+	chosen, err := openSheet(in, book, names[0])
+	r.source = rowsOf(chosen, len(content))
 	return best, err
+}
+
+// readWorkbook returns the bytes of a workbook that is within the limits.
+func readWorkbook(in *Input) ([]byte, error) {
+	tooLarge := fmt.Errorf("the workbook is over the limit of %d MiB: save it as CSV", maxWorkbookBytes>>20)
+	if in.Size > maxWorkbookBytes {
+		return nil, tooLarge
+	}
+	content, err := io.ReadAll(io.LimitReader(in, maxWorkbookBytes+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(content) > maxWorkbookBytes:
+		return nil, tooLarge
+	}
+	return content, checkWorkbook(content)
+}
+
+func unreadableWorkbook(err error) error {
+	return fmt.Errorf("this is not a readable xlsx workbook: %w", err)
 }
