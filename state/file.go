@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -28,8 +31,11 @@ const (
 const (
 	// lockWait covers a process that is just exiting.
 	lockWait = 500 * time.Millisecond
-	// scanPage is how many entries Scan holds at a time.
-	scanPage = 1000
+	// leastFileBytes is the four pages of a new file.
+	leastFileBytes = 4 * 4096
+	// scanPage is how many entries Scan holds at a time, unless fewer make scanBytes.
+	scanPage  = 1000
+	scanBytes = 4 << 20
 )
 
 // ErrLocked means that another process has the file open.
@@ -38,20 +44,30 @@ var ErrLocked = errors.New("another process is using it")
 type fileStore struct {
 	partitions
 	db *bbolt.DB
+	// mapped estimates the bytes of the file that are in the process's memory.
+	mapped atomic.Int64
+	damage atomic.Pointer[error]
+	// writing is taken before bbolt's own lock, so that no writer waits there for one that has panicked.
+	writing sync.Mutex
 }
 
 // OpenFile opens the store in the file at path, creating it and its folder if needed. Each commit
 // is synced to disk. Only one process can have the file open; a second gets ErrLocked.
-// A file that is no store gives ErrUnreadable. Names in a file are limited to 32,767 bytes.
+// Opening reads the whole file, and gives ErrUnreadable if it is no store or has a damaged page.
+// Names in a file are limited to 32,767 bytes.
 func OpenFile(path string) (Store, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("state: %w", err)
 	}
-	db, err := openBolt(path)
+	var db *bbolt.DB
+	err := checkFile(path)
+	if err == nil {
+		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType})
+	}
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		err = ErrLocked
-	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum):
+	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
 		err = ErrUnreadable
 	}
 	if err != nil {
@@ -62,19 +78,56 @@ func OpenFile(path string) (Store, error) {
 	return s, nil
 }
 
-// openBolt catches the fault that comes of mapping a file that was cut short.
-func openBolt(path string) (db *bbolt.DB, err error) {
+// checkFile opens the file for reading only, in which case bbolt looks at no page but the first two.
+func checkFile(path string) error {
+	info, err := os.Stat(path)
+	if err != nil || info.IsDir() || info.Size() == 0 {
+		return nil //nolint:nilerr // bbolt creates the file, or says why it cannot
+	}
+	if info.Size() < leastFileBytes {
+		return fmt.Errorf("%w: the file is too short", ErrUnreadable)
+	}
+	return catchDamage(func() error {
+		db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, ReadOnly: true})
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return db.View(checkPages)
+	})
+}
+
+// catchDamage turns bbolt's panics, and faults in its mapping, into errors. They come of damage
+// that was done after the file had been checked.
+func catchDamage(use func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if recover() != nil {
-			err = ErrUnreadable
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %.200v", ErrUnreadable, cause)
 		}
 	}()
-	return bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType})
+	return use()
 }
 
 func bucketName(partition int) []byte {
 	return []byte(strconv.Itoa(partition))
+}
+
+// use runs a transaction, unless one has met damage. bbolt may have kept its locks then.
+func (s *fileStore) use(transaction func() error) error {
+	if damage := s.damage.Load(); damage != nil {
+		return *damage
+	}
+	returned := false
+	err := catchDamage(func() error {
+		err := transaction()
+		returned = true
+		return err
+	})
+	if !returned {
+		s.damage.Store(&err)
+	}
+	return err
 }
 
 // view calls look with the partition's bucket, unless the partition was never acquired.
@@ -82,11 +135,13 @@ func (s *fileStore) view(ctx context.Context, partition int, look func(*bbolt.Bu
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return s.db.View(func(tx *bbolt.Tx) error {
-		if bucket := tx.Bucket(bucketName(partition)); bucket != nil {
-			look(bucket)
-		}
-		return nil
+	return s.use(func() error {
+		return s.db.View(func(tx *bbolt.Tx) error {
+			if bucket := tx.Bucket(bucketName(partition)); bucket != nil {
+				look(bucket)
+			}
+			return nil
+		})
 	})
 }
 
@@ -96,6 +151,7 @@ func (s *fileStore) read(ctx context.Context, partition int, names []string) (ra
 		rawHead = bytes.Clone(bucket.Get([]byte(headKey)))
 		for i, name := range names {
 			values[i] = bytes.Clone(bucket.Get([]byte(entryPrefix + name)))
+			s.touched(bucket.Tx(), len(values[i]))
 		}
 	})
 	return rawHead, values, err
@@ -105,26 +161,38 @@ func (s *fileStore) update(ctx context.Context, partition int, decide func([]byt
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	name := bucketName(partition)
-	return s.db.Update(func(tx *bbolt.Tx) error {
-		bucket, err := tx.CreateBucketIfNotExists(name)
-		if err != nil {
-			return err
-		}
-		c, err := decide(bucket.Get([]byte(headKey)))
-		if c == nil {
-			return err
-		}
-		if c.Clear {
-			if err := tx.DeleteBucket(name); err != nil {
-				return err
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	stopUnmapping := func() {}
+	defer func() { stopUnmapping() }()
+	return s.use(func() error {
+		return s.db.Update(func(tx *bbolt.Tx) error {
+			if tx.Size() > mappedBytes {
+				stopUnmapping = s.unmapOften()
 			}
-			if bucket, err = tx.CreateBucket(name); err != nil {
-				return err
-			}
-		}
-		return writeBucket(bucket, c)
+			return s.change(tx, bucketName(partition), decide)
+		})
 	})
+}
+
+func (s *fileStore) change(tx *bbolt.Tx, name []byte, decide func([]byte) (*change, error)) error {
+	bucket, err := tx.CreateBucketIfNotExists(name)
+	if err != nil {
+		return err
+	}
+	c, err := decide(bucket.Get([]byte(headKey)))
+	if c == nil {
+		return err
+	}
+	if c.Clear {
+		if err := tx.DeleteBucket(name); err != nil {
+			return err
+		}
+		if bucket, err = tx.CreateBucket(name); err != nil {
+			return err
+		}
+	}
+	return writeBucket(bucket, c)
 }
 
 func writeBucket(bucket *bbolt.Bucket, c *change) error {
@@ -151,16 +219,18 @@ func writeBucket(bucket *bbolt.Bucket, c *change) error {
 	return bucket.Put([]byte(headKey), c.Head)
 }
 
-// walk calls yield for up to limit names in the span, among the keys with the prefix.
-func walk(bucket *bbolt.Bucket, prefix string, span Span, limit int, yield func(name string, value []byte)) {
-	cursor := bucket.Cursor()
-	for key, value := cursor.Seek([]byte(prefix + span.From)); limit > 0; key, value = cursor.Next() {
-		name, ok := strings.CutPrefix(string(key), prefix)
-		if !ok || span.To != "" && name >= span.To {
-			return
+// walk yields the names in the span, among the keys with the prefix, and their values.
+func (s *fileStore) walk(bucket *bbolt.Bucket, prefix string, span Span) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		cursor := bucket.Cursor()
+		s.touched(bucket.Tx(), 0)
+		for key, value := cursor.Seek([]byte(prefix + span.From)); ; key, value = cursor.Next() {
+			name, ok := strings.CutPrefix(string(key), prefix)
+			if !ok || span.To != "" && name >= span.To || !yield(name, value) {
+				return
+			}
+			s.touched(bucket.Tx(), len(value))
 		}
-		yield(name, value)
-		limit--
 	}
 }
 
@@ -169,9 +239,14 @@ func (s *fileStore) Scan(ctx context.Context, partition int, visit func(name str
 	for from := ""; ; {
 		var page []Entry
 		err := s.view(ctx, partition, func(bucket *bbolt.Bucket) {
-			walk(bucket, entryPrefix, Span{From: from}, scanPage, func(name string, value []byte) {
+			size := 0
+			for name, value := range s.walk(bucket, entryPrefix, Span{From: from}) {
 				page = append(page, Entry{name, bytes.Clone(value)})
-			})
+				size += len(value)
+				if len(page) == scanPage || size >= scanBytes {
+					break
+				}
+			}
 		})
 		if err != nil || len(page) == 0 {
 			return failed("scan", partition, err)
@@ -189,9 +264,12 @@ func (s *fileStore) Range(ctx context.Context, partition int, spans []Span, limi
 	var members []string
 	err := s.view(ctx, partition, func(bucket *bbolt.Bucket) {
 		for _, span := range spans {
-			walk(bucket, indexPrefix, span, limit-len(members), func(member string, _ []byte) {
+			for member := range s.walk(bucket, indexPrefix, span) {
+				if len(members) >= limit {
+					return
+				}
 				members = append(members, member)
-			})
+			}
 		}
 	})
 	return members, failed("read the index of", partition, err)
@@ -203,5 +281,10 @@ func (s *fileStore) Check(context.Context) ([]Finding, error) {
 }
 
 func (s *fileStore) Close() error {
+	if damage := s.damage.Load(); damage != nil {
+		// Closing waits for bbolt's locks, which may never be free.
+		go s.db.Close() //nolint:errcheck // the damage is the error
+		return *damage
+	}
 	return s.db.Close()
 }
