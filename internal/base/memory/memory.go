@@ -1,0 +1,47 @@
+// Package memory divides the setting memory among the parts of a process.
+//
+// Each part has a fixed share, so none can starve another, and none waits for memory that is held
+// by one that waits for it. The state that is kept in memory is only a cache. Its share therefore
+// gives way whenever the heap turns out larger than the parts had reckoned.
+package memory
+
+import "sync/atomic"
+
+const (
+	// reserved is for the program's code, the Go runtime and the mapped pages of the embedded store.
+	reserved = 64 << 20
+	// bytesPerWorker is the memory that each partition at work may count on.
+	bytesPerWorker = 128 << 20
+)
+
+// A Budget is the memory of one process. It is safe for concurrent use.
+type Budget struct {
+	// Bodies is for large HTTP bodies, and Events for what is parsed from any body.
+	Bodies, Events *Pool
+
+	total, usable int64
+	// withheld is the part of the state's share that has given way.
+	withheld atomic.Int64
+}
+
+// New divides so many bytes. The shares add up to nearly all of them, which is safe because few
+// loads fill them all, and the state gives way to those that do.
+func New(total int64) *Budget {
+	usable := max(total-reserved, total*3/4)
+	return &Budget{total: total, usable: usable, Bodies: NewPool(usable / 6), Events: NewPool(usable / 12)}
+}
+
+// State is the share for learners and rounds. It can change at any time.
+func (b *Budget) State() int64 { return b.fullState() - b.withheld.Load() }
+
+func (b *Budget) fullState() int64 { return b.usable / 2 }
+
+// Work is the share for records on their way in, and outputs and checkpoints on their way out.
+func (b *Budget) Work() int64 { return b.usable / 6 }
+
+// Broker is the share for the embedded broker's index of its log.
+func (b *Budget) Broker() int64 { return b.usable / 12 }
+
+// Workers is how many partitions may apply records at once. Each may overrun its share by what
+// one event needs.
+func (b *Budget) Workers() int { return int(max(b.total/bytesPerWorker, 2)) }

@@ -1,0 +1,51 @@
+package memory
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheSharesFitTheBudget(t *testing.T) {
+	for _, total := range []int64{256 << 20, 2 << 30, 64 << 30} {
+		b := New(total)
+		assert.LessOrEqual(t, b.State()+b.Work()+b.Broker()+b.Bodies.size+b.Events.size, b.heapLimit())
+	}
+}
+
+func TestStateGivesWayToOtherMemoryAndComesBack(t *testing.T) {
+	b := New(256 << 20)
+	full := b.State()
+	settle := func(other int64) int64 {
+		for range 50 {
+			b.adjust(b.State() + other)
+		}
+		return b.State()
+	}
+	assert.InDelta(t, 156<<20, settle(100<<20)+100<<20, 1<<10, "three quarters of a heap of 208 MiB")
+	assert.Equal(t, full/4, settle(1<<30))
+	assert.Equal(t, full, settle(10<<20))
+}
+
+func TestAPoolMakesCallersWaitAndServesOneThatIsTooLargeAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := NewPool(10)
+		release, err := pool.Take(t.Context(), 1)
+		require.NoError(t, err)
+		brief, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err = pool.Take(brief, 1000)
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+
+		release()
+		release()
+		_, err = pool.Take(t.Context(), 1000)
+		require.NoError(t, err)
+		_, ok := pool.TryTake(1)
+		assert.False(t, ok)
+	})
+}
