@@ -5,13 +5,16 @@ package broker
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/netip"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -21,10 +24,16 @@ const (
 	// Starting after a crash reads every retained byte, which is why a partition keeps no more.
 	retainOnDisk   = 512 << 20
 	retainInMemory = 128 << 20
-	// Space is freed a whole segment at a time.
+	// Space is freed a whole segment at a time. kfake starts by reading one segment of every
+	// partition at once, so those of one topic together are kept to segmentsBytes.
 	segmentsPerPartition = 16
-	sweepInterval        = time.Second
-	minSessionTimeout    = 100 * time.Millisecond
+	segmentsBytes        = 8 << 20
+	leastSegmentBytes    = 256 << 10
+	// indexBytesPerBatch is what kfake keeps in memory for each batch, however small.
+	indexBytesPerBatch = 100
+	defaultIndexBytes  = 128 << 20
+	leastIndexBytes    = 4 << 20
+	minSessionTimeout  = 100 * time.Millisecond
 )
 
 // Config says where a broker keeps its records and where it listens.
@@ -38,49 +47,82 @@ type Config struct {
 	// RetainBytes is how much of each partition is kept, oldest records going first.
 	// The default is 512 MiB on disk and 128 MiB in memory.
 	RetainBytes int64
+	// IndexBytes is the memory for the index of all batches. Past it the oldest records go too.
+	IndexBytes int64
+	// Events is a topic whose records stay until Group has committed an offset past them. When
+	// those fill a partition, writes to it wait, and are then refused with an error that is retried.
+	Events, Group string
+	// Partitions is about how many each topic has.
+	Partitions int
+	Logger     *slog.Logger
 }
 
 // A Broker is a running broker.
 type Broker struct {
+	config  Config
+	limits  limits
 	cluster *kfake.Cluster
 	addr    string
-	closing chan struct{}
+	life    context.Context
+	end     context.CancelFunc
 	sweeper sync.WaitGroup
-	once    sync.Once
+	// warned is the time of the last warning, in Unix nanoseconds.
+	warned atomic.Int64
+
+	// mu also keeps calls from reaching a cluster that is closed, where they would never return.
+	mu      sync.Mutex
+	closed  bool
+	usage   map[place]*usage
+	learned map[int32]kfake.GroupCommit
 }
 
 // Start returns once the broker accepts connections. Topics are not created on first use.
 func Start(config Config) (*Broker, error) {
-	retain := cmp.Or(config.RetainBytes, retainInMemory)
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	b := &Broker{config: config, usage: map[place]*usage{}}
+	b.limits.bytes = cmp.Or(config.RetainBytes, retainInMemory)
+	b.limits.batches = max(cmp.Or(config.IndexBytes, defaultIndexBytes), leastIndexBytes) / indexBytesPerBatch
 	if config.Dir != "" {
-		retain = cmp.Or(config.RetainBytes, retainOnDisk)
-		if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+		b.limits.bytes = cmp.Or(config.RetainBytes, retainOnDisk)
+		err := os.MkdirAll(config.Dir, 0o700)
+		if err == nil {
+			b.usage, err = recoverLogs(config.Dir, b.limits, config.Logger)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("embedded broker: %w", err)
 		}
 	}
-	listener, err := listenOnLoopback(cmp.Or(config.Listen, "127.0.0.1:0"))
+	socket, err := listenOnLoopback(cmp.Or(config.Listen, "127.0.0.1:0"))
 	if err != nil {
 		return nil, fmt.Errorf("embedded broker: %w", err)
 	}
-	cluster, err := kfake.NewCluster(
+	segmentBytes := min(b.limits.bytes/segmentsPerPartition, max(segmentsBytes/int64(max(config.Partitions, 1)), leastSegmentBytes))
+	b.life, b.end = context.WithCancel(context.Background())
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cluster, err = kfake.NewCluster(
 		kfake.NumBrokers(1),
-		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
+		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener{socket, b.admit}, nil }),
+		kfake.WithLogger(failureLog{b}),
 		kfake.DataDir(config.Dir),
 		kfake.ClusterID("weighvane"),
 		kfake.DefaultNumPartitions(1),
 		kfake.GroupMinSessionTimeout(minSessionTimeout),
 		kfake.BrokerConfigs(map[string]string{
-			// Age would be judged by the records' own timestamps, and drop replayed history at once.
+			// kfake's retention would delete what has not been learned, so sweep takes its place.
 			"log.retention.ms":    "-1",
-			"log.retention.bytes": strconv.FormatInt(retain, 10),
-			"log.segment.bytes":   strconv.FormatInt(retain/segmentsPerPartition, 10),
+			"log.retention.bytes": "-1",
+			"log.segment.bytes":   strconv.FormatInt(segmentBytes, 10),
 		}),
 	)
 	if err != nil {
-		listener.Close()
+		b.closed = true
+		b.end()
+		socket.Close()
 		return nil, fmt.Errorf("embedded broker in %s: %w", config.Dir, err)
 	}
-	b := &Broker{cluster: cluster, addr: listener.Addr().String(), closing: make(chan struct{})}
+	b.addr = socket.Addr().String()
+	b.readProgress()
 	b.sweeper.Go(b.sweep)
 	return b, nil
 }
@@ -100,15 +142,12 @@ func listenOnLoopback(address string) (net.Listener, error) {
 	return net.Listen("tcp", net.JoinHostPort(host, port))
 }
 
-// sweep applies retention. kfake's own timer ignores broker-wide limits and stays off after a restart.
-func (b *Broker) sweep() {
-	for {
-		select {
-		case <-b.closing:
-			return
-		case <-time.After(sweepInterval):
-			b.cluster.ApplyRetention()
-		}
+// failureLog passes on kfake's warnings, which alone say why it could not write to its files.
+type failureLog struct{ *Broker }
+
+func (l failureLog) Logf(level kfake.LogLevel, format string, args ...any) {
+	if level <= kfake.LogLevelWarn {
+		l.warn("the embedded broker has trouble with its files", fmt.Errorf(format, args...))
 	}
 }
 
@@ -120,9 +159,10 @@ func (b *Broker) Addr() string {
 // Close stops the broker and syncs its files. Close its consumers first: a member that has not
 // left is remembered, and holds its partitions after a restart until its session times out.
 func (b *Broker) Close() {
-	b.once.Do(func() {
-		close(b.closing)
-		b.sweeper.Wait()
-		b.cluster.Close()
-	})
+	b.end()
+	b.sweeper.Wait()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closed = true
+	b.cluster.Close()
 }
