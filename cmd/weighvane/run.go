@@ -35,7 +35,7 @@ file; both are in --data-dir. On Ctrl-C or SIGTERM it commits what it has learne
 			}
 			ctx, stop := untilSignal(command)
 			defer stop()
-			go service.GovernMemory(ctx, options.Settings.Memory)
+			options.Memory = service.GovernMemory(ctx, options.Settings)
 			instance, err := service.Open(options, brokerListen, buildVersion())
 			if err != nil {
 				return err

@@ -9,8 +9,10 @@ import (
 	"net"
 	"path/filepath"
 
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/service/broker"
+	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -30,6 +32,22 @@ type Options struct {
 	// DataDir holds the embedded broker's log and the embedded store.
 	DataDir string
 	Logger  *slog.Logger
+	// Memory is optional. Without it the parts keep to their shares, but nothing governs the heap.
+	Memory *memory.Budget
+}
+
+// GovernMemory returns the budget that the settings give, and holds the process to it until ctx ends.
+func GovernMemory(ctx context.Context, settings *config.Settings) *memory.Budget {
+	budget := memory.New(int64(settings.Memory))
+	go budget.Govern(ctx)
+	return budget
+}
+
+func (o *Options) budget() *memory.Budget {
+	if o.Memory == nil {
+		o.Memory = memory.New(int64(o.Settings.Memory))
+	}
+	return o.Memory
 }
 
 // Connection is the Kafka client and the store of a configuration.
@@ -85,11 +103,20 @@ func (c *Connection) lock(dir string) (state.Store, error) {
 	if errors.Is(err, state.ErrLocked) {
 		return nil, fmt.Errorf("the data directory %s: %w; stop that weighvane, or give another --data-dir", dir, state.ErrLocked)
 	}
+	if errors.Is(err, state.ErrUnreadable) {
+		return nil, damagedStore{err}
+	}
 	if err == nil {
 		c.closers = append(c.closers, func() { _ = store.Close() })
 	}
 	return store, err
 }
+
+// damagedStore adds the remedy to the error of a file that cannot be opened.
+type damagedStore struct{ error }
+
+func (d damagedStore) Error() string { return runner.StateDamaged.Stop(d.error.Error()).Error() }
+func (d damagedStore) Unwrap() error { return d.error }
 
 func (c *Connection) openClient(ctx context.Context, options Options) (err error) {
 	if c.Client, err = Dial(ctx, options); errors.Is(err, ErrNotRunning) {
@@ -107,7 +134,11 @@ func (c *Connection) startBroker(options Options, listen string) (string, error)
 			return "", err
 		}
 	}
-	embedded, err := broker.Start(broker.Config{Dir: filepath.Join(options.DataDir, brokerDir), Listen: listen})
+	kafka := &options.Settings.Kafka
+	embedded, err := broker.Start(broker.Config{
+		Dir: filepath.Join(options.DataDir, brokerDir), Listen: listen, IndexBytes: options.budget().Broker(),
+		Events: kafka.Topics.Events, Group: kafka.Group, Partitions: kafka.Partitions, Logger: options.Logger,
+	})
 	if err != nil {
 		return "", explainListen(err, "give another --broker-listen, or use a running Kafka with --brokers")
 	}

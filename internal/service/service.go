@@ -108,11 +108,11 @@ func (s *Service) assemble(version string) (err error) {
 	}
 	s.Runner = runner.New(s.Client, runner.Config{
 		Store: s.Store, Group: group, Outputs: kafka.Topics.Outputs(), Partitioner: kafka.Partitioner,
-		Models: settings.Models, MemoryBytes: stateBytes(settings.Memory), Logger: logger, Observer: observer,
+		Models: settings.Models, MemoryBytes: s.options.budget().State(), Logger: logger, Observer: observer,
 	})
 	handler, err := httpapi.New(httpapi.Config{
 		Access: settings.HTTP.Access(), Intake: s.Intake, Inspector: s.Inspector,
-		Status: s.Runner.Status, Metrics: observer.Handler(s.Runner.Status),
+		Status: s.Runner.Status, Metrics: observer.Handler(s.Runner.Status), Memory: s.options.budget(),
 	})
 	if err != nil {
 		return err

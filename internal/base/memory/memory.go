@@ -16,8 +16,9 @@ const (
 
 // A Budget is the memory of one process. It is safe for concurrent use.
 type Budget struct {
-	// Bodies is for large HTTP bodies, and Events for what is parsed from any body.
-	Bodies, Events *Pool
+	// Uploads is for the largest HTTP bodies and Bodies for others, which slow uploads thus cannot
+	// hold up. Events is for what is parsed from either.
+	Uploads, Bodies, Events *Pool
 
 	total, usable int64
 	// withheld is the part of the state's share that has given way.
@@ -28,7 +29,10 @@ type Budget struct {
 // loads fill them all, and the state gives way to those that do.
 func New(total int64) *Budget {
 	usable := max(total-reserved, total*3/4)
-	return &Budget{total: total, usable: usable, Bodies: NewPool(usable / 6), Events: NewPool(usable / 12)}
+	return &Budget{
+		total: total, usable: usable,
+		Uploads: NewPool(usable / 8), Bodies: NewPool(usable / 24), Events: NewPool(usable / 12),
+	}
 }
 
 // State is the share for learners and rounds. It can change at any time.

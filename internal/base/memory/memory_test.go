@@ -13,7 +13,7 @@ import (
 func TestTheSharesFitTheBudget(t *testing.T) {
 	for _, total := range []int64{256 << 20, 2 << 30, 64 << 30} {
 		b := New(total)
-		assert.LessOrEqual(t, b.State()+b.Work()+b.Broker()+b.Bodies.size+b.Events.size, b.heapLimit())
+		assert.LessOrEqual(t, b.State()+b.Work()+b.Broker()+b.Uploads.size+b.Bodies.size+b.Events.size, b.heapLimit())
 	}
 }
 

@@ -147,7 +147,7 @@ type failureLog struct{ *Broker }
 
 func (l failureLog) Logf(level kfake.LogLevel, format string, args ...any) {
 	if level <= kfake.LogLevelWarn {
-		l.warn("the embedded broker has trouble with its files", fmt.Errorf(format, args...))
+		l.warn("the embedded broker reports a fault", fmt.Errorf(format, args...))
 	}
 }
 

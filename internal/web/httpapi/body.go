@@ -20,6 +20,13 @@ const (
 	maxEvents    = 100_000
 )
 
+const (
+	// smallBodyBytes is read without asking for memory, as the headers are.
+	smallBodyBytes = 64 << 10
+	// A body over uploadBytes waits only for others as large.
+	uploadBytes = 1 << 20
+)
+
 // readBody returns a request's text as UTF-8, whatever its Content-Type says.
 func readBody(w http.ResponseWriter, r *request, limit int64) ([]byte, error) {
 	tooLarge := func() error {
@@ -31,17 +38,51 @@ func readBody(w http.ResponseWriter, r *request, limit int64) ([]byte, error) {
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
 		return nil, refusef(http.StatusUnsupportedMediaType, engine.Unsupported, "Content-Encoding: send the body uncompressed")
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	body, err := readCounted(r, http.MaxBytesReader(w, r.Body, limit), limit)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge()
 	}
-	if err == nil {
-		body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if busy, ok := errors.AsType[*refusal](err); ok {
+		return nil, busy
 	}
 	if err != nil {
 		return nil, refusef(http.StatusBadRequest, engine.InvalidJSON, "reading the body: %v", err)
 	}
 	return body, nil
+}
+
+// readCounted takes the memory for a body that is not small before it reads on.
+func readCounted(r *request, raw io.Reader, limit int64) ([]byte, error) {
+	text := transform.NewReader(raw, unicode.BOMOverride(transform.Nop))
+	var body bytes.Buffer
+	// Of a body that does not say its length, the next class's memory is taken as it grows.
+	sizes := []int64{smallBodyBytes, min(uploadBytes, limit), limit}
+	if r.ContentLength >= 0 {
+		sizes = []int64{r.ContentLength}
+	}
+	for _, size := range sizes {
+		if err := r.takeForBody(size); err != nil {
+			return nil, err
+		}
+		body.Grow(max(int(size)-body.Len(), 0) + 2*bytes.MinRead)
+		if _, err := body.ReadFrom(io.LimitReader(text, size+1-int64(body.Len()))); err != nil || int64(body.Len()) <= size {
+			return body.Bytes(), err
+		}
+	}
+	_, err := body.ReadFrom(text) // UTF-16 can grow by half on the way
+	return body.Bytes(), err
+}
+
+func (r *request) takeForBody(size int64) error {
+	if size <= smallBodyBytes {
+		return nil
+	}
+	// One that has outgrown its class must not hold that class's memory while it waits.
+	r.releaseMemory()
+	if size <= uploadBytes {
+		return r.take(r.memory.Bodies, size)
+	}
+	return r.take(r.memory.Uploads, size)
 }
 
 // piece is one JSON value of a body, and the line it starts on.

@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// maxUnwrittenBytes bounds what requests hold while Kafka is slow.
-	maxUnwrittenBytes = 256 << 20
 	// eventOverhead is about what an event takes in memory beside its text.
 	eventOverhead = 400
 	maxWarnings   = 10
@@ -40,10 +38,8 @@ func (s *server) events(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	size := int64(len(body) + eventOverhead*len(pieces))
-	defer s.unwritten.Add(-size)
-	if s.unwritten.Add(size) > maxUnwrittenBytes {
-		return refusef(http.StatusServiceUnavailable, "busy", "too many events are waiting for Kafka; none of these was written")
+	if err := r.take(r.memory.Events, int64(min(len(body), smallBodyBytes)+eventOverhead*len(pieces))); err != nil {
+		return err
 	}
 
 	events, result := make([]intake.Event, len(pieces)), receipt{Accepted: len(pieces)}

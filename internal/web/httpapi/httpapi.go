@@ -5,9 +5,9 @@ package httpapi
 import (
 	"context"
 	"net/http"
-	"sync/atomic"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/service/inspect"
 	"github.com/weighvane/weighvane/internal/service/intake"
 	"github.com/weighvane/weighvane/internal/service/runner"
@@ -28,13 +28,12 @@ type Config struct {
 	Inspector *inspect.Inspector
 	Status    func() runner.Status
 	Metrics   http.Handler
+	Memory    *memory.Budget
 }
 
 type server struct {
 	Config
 	guard *guard
-	// unwritten estimates the memory of the events that wait for Kafka.
-	unwritten atomic.Int64
 }
 
 // request is an HTTP request that has passed the guard.
@@ -42,8 +41,29 @@ type request struct {
 	*http.Request
 	// held is every right of its token.
 	held rights
-	// timeout starts once the body has been read.
+	// timeout is for each wait: for memory, and then for Kafka or the store.
 	timeout time.Duration
+	// memory is the process's, and taken gives back what the request has drawn from it.
+	memory *memory.Budget
+	taken  []func()
+}
+
+// take waits for memory, which is the request's until it has been answered.
+func (r *request) take(pool *memory.Pool, bytes int64) error {
+	ctx, cancel := r.waiting()
+	defer cancel()
+	release, err := pool.Take(ctx, bytes)
+	if err != nil {
+		return refusef(http.StatusServiceUnavailable, "busy", "other requests hold the memory that this one needs; none of its events was written")
+	}
+	r.taken = append(r.taken, release)
+	return nil
+}
+
+func (r *request) releaseMemory() {
+	for _, release := range r.taken {
+		release()
+	}
 }
 
 func (r *request) waiting() (context.Context, context.CancelFunc) {
@@ -105,7 +125,9 @@ func (s *server) serve(route route) http.HandlerFunc {
 			w.Header().Set("Allow", route.method)
 			err = refusef(http.StatusMethodNotAllowed, "wrong_method", "this route takes %s", route.method)
 		case err == nil:
-			err = route.handle(w, &request{r, held, route.timeout})
+			admitted := &request{Request: r, held: held, timeout: route.timeout, memory: s.Memory}
+			defer admitted.releaseMemory()
+			err = route.handle(w, admitted)
 		}
 		if err != nil {
 			fail(w, err)
