@@ -1,6 +1,12 @@
 package engine
 
-import "time"
+import (
+	"cmp"
+	"time"
+
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/timers"
+)
 
 // maxLeap is how far a record's timestamp may move the clock. A larger leap may be a producer's
 // wrong clock, so the clock waits for a tick instead.
@@ -10,125 +16,112 @@ const maxLeap = int64(time.Hour / time.Millisecond)
 // to drive it. Then it runs on from there, since waiting for real time would stall every window.
 const leapRest = int64(time.Minute / time.Millisecond)
 
-// follow moves the clock to a record's timestamp.
-func (e *Engine) follow(stamp int64) {
-	switch now := stamp + e.meta.Ahead; {
-	case !e.meta.Running || now <= e.meta.Clock:
-	case now-e.meta.Clock > maxLeap:
-		e.meta.Running = false
-	default:
-		e.meta.Clock = now
-		e.closeDue()
-	}
+// clock is a partition's time, which comes from its log. Times are in Unix milliseconds.
+type clock struct {
+	// Now follows records' timestamps only while Running.
+	Now     int64 `json:"clock"`
+	Running bool  `json:"running"`
+	// Ahead is how far ticks from the future have put Now before real time. LeaptAt is the
+	// timestamp of the last such tick, until Ahead has been measured after it.
+	Ahead   int64 `json:"ahead,omitempty"`
+	LeaptAt int64 `json:"leapt_at,omitempty"`
 }
 
-func (e *Engine) tick(event *Event) *Fault {
-	if event.Value.Shape != Absent {
-		return Faultf(InvalidField, "type: a tick only moves the clock, so its value would be lost; leave type out, or read this topic with fields")
+// follow takes a record's timestamp, and reports whether it moved the clock.
+func (c *clock) follow(stamp int64) bool {
+	now := stamp + c.Ahead
+	if !c.Running || now <= c.Now {
+		return false
 	}
-	now := event.Time
-	if now == 0 {
-		now = event.Origin.Time
+	if now-c.Now > maxLeap {
+		c.Running = false
+		return false
 	}
-	if now <= 0 {
-		return Faultf(InvalidField, `time: a tick needs a time after 1970, such as "2026-01-05T10:00:00Z"`)
-	}
-	e.meta.advance(now, event.Origin.Time)
-	for _, m := range e.models {
-		for id := range queueCount {
-			e.dateTimers(m, id)
-		}
-	}
-	e.closeDue()
-	return nil
+	c.Now = now
+	return true
 }
 
 // advance moves the clock to a tick's time. The tick's record has the stamp, or 0 in a plain file.
-func (s *meta) advance(now, stamp int64) {
+func (c *clock) advance(now, stamp int64) {
 	switch {
 	case stamp <= 0:
-	case now > stamp+s.Ahead+leapRest:
-		s.LeaptAt = stamp
-	case s.LeaptAt != 0 && stamp >= s.LeaptAt+leapRest:
-		s.Ahead, s.LeaptAt = max(s.Clock-stamp, 0), 0
+	case now > stamp+c.Ahead+leapRest:
+		c.LeaptAt = stamp
+	case c.LeaptAt != 0 && stamp >= c.LeaptAt+leapRest:
+		c.Ahead = max(c.Now-stamp, 0)
+		c.LeaptAt = 0
 	}
 	if now <= stamp {
-		now += s.Ahead
+		now += c.Ahead
 	}
-	s.Clock, s.Running = max(s.Clock, now), true
+	c.Now = max(c.Now, now)
+	c.Running = true
 }
 
-// now is the time to show for the event being applied. It decides nothing.
-func (e *Engine) now() int64 {
-	if e.meta.Running && e.meta.LeaptAt == 0 {
-		return e.meta.Clock - e.meta.Ahead
+// timerStart is the date of a timer that starts now.
+func (c *clock) timerStart() int64 {
+	if !c.Running {
+		return timers.Undated
 	}
-	return e.origin.Time
+	return c.Now
 }
 
-// deadline returns when the oldest timer of a queue ends, if one is running.
-func (m *model) deadline(id queueID) (int64, bool) {
-	q, length := &m.Queues[id], m.window
-	switch id {
-	case stickyQueue:
-		length = m.settings.Sticky
-	case idleQueue:
-		length = m.settings.Idle + m.settings.Idle/idleSlack
+// shownTime is the time to show for the event being applied. It decides nothing.
+func (p *partition) shownTime() int64 {
+	if p.meta.Running && p.meta.LeaptAt == 0 {
+		return p.meta.Now - p.meta.Ahead
 	}
-	running := q.Live > 0 && q.FirstStarted != undated && (id != idleQueue || length > 0)
-	return q.FirstStarted + length.millis(), running
+	return p.origin.Time
 }
 
-func (e *Engine) closeDue() {
-	for _, m := range e.models {
-		for id := range queueCount {
-			for m.Queues[id].Live > 0 && e.err == nil {
-				if deadline, running := m.deadline(id); !running || deadline > e.meta.Clock {
-					break
-				}
-				e.endFirst(m, id)
-			}
+// follow moves the clock to a record's timestamp, and ends the timers that are then due.
+func (e *Engine) follow(stamp int64) {
+	if e.meta.follow(stamp) {
+		e.endDueTimers()
+	}
+}
+
+func (e *Engine) tick(event *Event) *input.Fault {
+	if event.Value.Shape != input.Absent {
+		return input.Faultf(input.InvalidField,
+			"type: a tick only moves the clock, so its value would be lost; leave type out, or read this topic with fields")
+	}
+	now := cmp.Or(event.Time, event.Origin.Time)
+	if now <= 0 {
+		return input.Faultf(input.InvalidField, `time: a tick needs a time after 1970, such as "2026-01-05T10:00:00Z"`)
+	}
+	e.meta.advance(now, event.Origin.Time)
+	for _, s := range e.shards {
+		for id := range s.queues {
+			s.queues[id].Date(e.meta.Now)
 		}
 	}
+	e.endDueTimers()
+	return nil
 }
 
-// endFirst ends the oldest timer of a queue. Each handler stops the timer.
-func (e *Engine) endFirst(m *model, id queueID) {
-	first := m.Queues[id].First
-	switch timed := e.firstTimed(m, id).(type) {
-	case *round:
-		switch {
-		case timed.timer != first || (timed.status == open) != (id == openQueue):
-			e.fail(timed.name)
-		case id == closedQueue:
-			e.forgetRound(timed)
-		default:
-			e.closeWindow(timed)
-		}
-	case *assignment:
-		e.dropAssignment(timed)
-	case *keyState:
-		e.deleteIdle(timed)
-	}
-	if q := &m.Queues[id]; q.Live > 0 && q.First == first {
-		e.fail(metaName)
+func (e *Engine) endDueTimers() {
+	for _, s := range e.shards {
+		s.endTimersDueBy(e.meta.Now)
 	}
 }
 
 // NextTick returns the real time, in Unix milliseconds, from which a tick would close something.
 // It is 0 when timers wait for a tick to date them. With no timers, needed is false.
 func (e *Engine) NextTick() (due int64, needed bool) {
-	for _, m := range e.models {
+	for _, s := range e.shards {
+		if s.awaitsTick() {
+			return 0, true
+		}
 		for id := range queueCount {
-			if q := &m.Queues[id]; q.Live > 0 && q.Dated < q.Last {
-				return 0, true
-			}
-			if deadline, running := m.deadline(id); running && (!needed || deadline < due) {
-				due, needed = deadline, true
+			if deadline, running := s.deadline(id); running && (!needed || deadline < due) {
+				due = deadline
+				needed = true
 			}
 		}
 	}
-	if due -= e.meta.Ahead; e.meta.LeaptAt != 0 {
+	due -= e.meta.Ahead
+	if e.meta.LeaptAt != 0 {
 		due = min(due, e.meta.LeaptAt+leapRest)
 	}
 	return max(due, 0), needed

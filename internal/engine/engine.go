@@ -6,16 +6,21 @@
 package engine
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/weighvane/weighvane/aggregator"
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 // Options says where an engine runs. The zero value suits a run in memory on one partition.
 type Options struct {
 	// Source holds the state of earlier checkpoints. Without one, nothing is kept for Changes.
-	Source Source
+	Source entries.Source
 	// Partition is the engine's own, and Place gives a Kafka key's. Without Place any key belongs.
 	Partition int
 	Place     func(kafkaKey []byte) int
@@ -23,46 +28,32 @@ type Options struct {
 
 // Engine holds every learner of one partition. It is not safe for concurrent use.
 type Engine struct {
+	partition
 	options Options
-	models  []*model
-	byName  map[string]*model
-	meta    *meta
-	cache
-	// The sink and origin of the event being applied, and the key found for it, if any.
-	sink   Sink
-	origin *Origin
-	found  *keyState
-	scratch
+	// shards holds one for each model, in order of name.
+	shards []*shard
+	byName map[string]*shard
+	warmer learner.Warmer
 }
 
-// scratch is memory that one event uses and the next reuses.
-type scratch struct {
-	name, id, seed []byte
-	advice         []Named
-	numbers        []float64
-	places         []int
-	attendance     []attendance
-	play           play
-	// restated and aligned are a round's panel as its loss, and then the present roster, sees it.
-	restated, aligned             panel
-	current, playedMix, mix, even []float64
-	value, phi                    []float64
-	round, linear                 aggregator.Round
-	prediction                    Prediction
-	score                         Score
-	// Keeping warmed stops the compiler from dropping warm's reads.
-	warmed uint64
+// partition is what all shards of an engine share.
+type partition struct {
+	cache *entries.Cache
+	meta  *meta
+	// sink and origin are those of the event being applied.
+	sink   Sink
+	origin *Origin
 }
 
 // Open returns an engine that continues from the source's last checkpoint. The error is a
-// *SettingError, a *ConflictError, a *StateError or the source's own.
-func Open(models Models, options Options) (*Engine, error) {
-	compiled, err := compileModels(models)
+// *model.SettingError, a *model.ConflictError, an *entries.StateError or the source's own.
+func Open(models model.Models, options Options) (*Engine, error) {
+	compiled, err := models.Compile()
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{options: options, models: compiled, byName: map[string]*model{}}
-	e.entries = map[string]entry{}
+	e := &Engine{options: options, byName: map[string]*shard{}}
+	e.cache = entries.NewCache(options.Source, e.placeholder)
 	if e.meta, err = loadMeta(options.Source); err != nil {
 		return nil, err
 	}
@@ -70,7 +61,12 @@ func Open(models Models, options Options) (*Engine, error) {
 		return nil, err
 	}
 	for _, m := range compiled {
-		e.byName[m.name] = m
+		s, err := newShard(&e.partition, m)
+		if err != nil {
+			return nil, err
+		}
+		e.shards = append(e.shards, s)
+		e.byName[m.Name] = s
 	}
 	return e, nil
 }
@@ -79,99 +75,85 @@ func Open(models Models, options Options) (*Engine, error) {
 // error. An error means that stored state could not be read: the event's outputs are then void
 // and the engine must be dropped.
 func (e *Engine) Apply(event *Event, sink Sink) error {
-	if e.err != nil || e.meta.repeats(&event.Origin) {
-		return e.err
+	if e.Err() != nil || e.meta.repeats(&event.Origin) {
+		return e.Err()
 	}
-	e.sink, e.origin, e.found = sink, &event.Origin, event.found
-	m, fault := e.dispatch(event)
+	e.sink = sink
+	e.origin = &event.Origin
+	s, fault := e.dispatch(event)
 	if fault != nil {
-		e.reject(m, fault, event.Origin.Text, event.Origin.Key)
+		e.reject(s, fault, event.Origin.Text, event.Origin.Key)
 	}
-	return e.err
+	return e.Err()
 }
 
-// dispatch returns the event's model, if it has one, and why it was refused, if it was.
-func (e *Engine) dispatch(event *Event) (*model, *Fault) {
+// Err returns what Apply will. While it is nil, the outputs handed over so far are sound.
+func (e *Engine) Err() error { return e.cache.Err() }
+
+// dispatch returns the shard of the event's model, if it has one, and why the event was refused, if it was.
+func (e *Engine) dispatch(event *Event) (*shard, *input.Fault) {
 	if event.Fault == nil && event.Type == TickEvent {
 		return nil, e.tick(event)
 	}
 	e.follow(event.Origin.Time)
-	m := e.byName[string(event.Model)]
-	if m != nil {
-		m.Events++
+	s := e.byName[string(event.Model)]
+	if s != nil {
+		s.Events++
 	}
 	if event.Fault != nil {
-		return m, event.Fault
+		return s, event.Fault
 	}
-	if m == nil && string(event.Model) == "default" {
-		return nil, Faultf(UnknownModel, "model: must be one of %s, since none is named default", e.modelNames())
+	if s == nil {
+		return nil, e.unknownModel(event.Model)
 	}
-	if m == nil {
-		return nil, Faultf(UnknownModel, "model: %q is not one of %s", clip(event.Model), e.modelNames())
+	key := s.keyOf(event)
+	if fault := e.checkAddress(s.model, event, key); fault != nil {
+		return s, fault
 	}
-	key := m.keyOf(event)
-	if fault := e.checkAddress(m, event, key); fault != nil {
-		return m, fault
+	s.prefetched = event.prefetched
+	if event.Type == ControlEvent {
+		return s, s.control(key, event)
 	}
+	return s, s.kind.apply(key, event)
+}
+
+func (e *Engine) unknownModel(name []byte) *input.Fault {
+	known := strings.Join(slices.Sorted(maps.Keys(e.byName)), ", ")
+	if string(name) == "default" {
+		return input.Faultf(input.UnknownModel, "model: must be one of %s, since none is named default", known)
+	}
+	return input.Faultf(input.UnknownModel, "model: %q is not one of %s", input.Clip(name), known)
+}
+
+func (e *Engine) checkAddress(m *model.Model, event *Event, key []byte) *input.Fault {
 	switch {
-	case event.Type == ControlEvent:
-		return m, e.control(m, key, event)
-	case m.settings.Kind == Series:
-		return m, e.series(m, key, event)
-	case m.settings.Kind == Bandit:
-		return m, e.bandit(m, key, event)
-	default:
-		return m, e.ensemble(m, key, event)
-	}
-}
-
-func (e *Engine) modelNames() string {
-	names := make([]string, len(e.models))
-	for i, m := range e.models {
-		names[i] = m.name
-	}
-	return strings.Join(names, ", ")
-}
-
-// keyOf takes a missing key from the record, except for bandits, where a topic keyed by user
-// would make a learner for each user.
-func (m *model) keyOf(event *Event) []byte {
-	if len(event.Key) > 0 || m.settings.Kind == Bandit || string(event.Origin.Key) == m.name {
-		return event.Key
-	}
-	return event.Origin.Key
-}
-
-func (e *Engine) checkAddress(m *model, event *Event, key []byte) *Fault {
-	switch {
-	case len(key) > MaxKeyBytes:
-		return Faultf(TooLarge, "key: longer than %d bytes", MaxKeyBytes)
-	case len(event.ID) > MaxKeyBytes:
-		return Faultf(TooLarge, "id: longer than %d bytes", MaxKeyBytes)
-	case len(event.Unit) > MaxKeyBytes:
-		return Faultf(TooLarge, "unit: longer than %d bytes", MaxKeyBytes)
+	case len(key) > input.MaxKeyBytes:
+		return input.Faultf(input.TooLarge, "key: longer than %d bytes", input.MaxKeyBytes)
+	case len(event.ID) > input.MaxKeyBytes:
+		return input.Faultf(input.TooLarge, "id: longer than %d bytes", input.MaxKeyBytes)
+	case len(event.Unit) > input.MaxKeyBytes:
+		return input.Faultf(input.TooLarge, "unit: longer than %d bytes", input.MaxKeyBytes)
 	case !utf8.Valid(key):
-		return Faultf(InvalidField, "key: the record's Kafka key is not UTF-8 text")
-	case event.Horizon != 0 && m.settings.Kind != Ensemble:
-		return Faultf(WrongKind, "horizon: model %s is a %s; horizons need kind ensemble", m.name, m.settings.Kind)
-	case e.options.Place == nil || event.Type == ControlEvent && event.All:
+		return input.Faultf(input.InvalidField, "key: the record's Kafka key is not UTF-8 text")
+	case event.Horizon != 0 && !m.TakesAdvice:
+		return input.Faultf(input.WrongKind, "horizon: model %s is a %s; horizons need kind ensemble", m.Name, m.Kind)
+	case e.options.Place == nil || event.isForAllKeys():
 		return nil
 	}
-	if len(key) == 0 {
-		key = event.Model
-	}
-	if home := e.options.Place(key); home != e.options.Partition {
-		return Faultf(WrongPartition, "key: %q belongs on partition %d but came on %d. Use it as the record's Kafka key, "+
+	kafkaKey := model.KafkaKey(event.Model, key)
+	if home := e.options.Place(kafkaKey); home != e.options.Partition {
+		return input.Faultf(input.WrongPartition, "key: %q belongs on partition %d but came on %d. Use it as the record's Kafka key, "+
 			"and set kafka.partitioner to the producer's (librdkafka and kcat use crc32 unless given partitioner=murmur2_random)",
-			key, home, e.options.Partition)
+			kafkaKey, home, e.options.Partition)
 	}
 	return nil
 }
 
-// sized returns s with length n, reusing its memory. The contents are unspecified.
-func sized[T any](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n)
+// KafkaKey returns the key that decides an event's partition, or nil if any partition will do.
+func (e *Engine) KafkaKey(event *Event) []byte {
+	s := e.byName[string(event.Model)]
+	if s == nil || event.Fault != nil || event.Type == TickEvent || event.isForAllKeys() {
+		return nil
 	}
-	return s[:n]
+	return model.KafkaKey(event.Model, s.keyOf(event))
 }

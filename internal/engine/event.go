@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/weighvane/weighvane/internal/engine/input"
+
 // EventType says what an event asks for.
 type EventType uint8
 
@@ -33,32 +35,6 @@ func Ops() []Op { return []Op{Freeze, Resume, Pin, Unpin, Retire, Add, Reset, Wa
 // NeedsExpert reports whether the control names an expert or arm.
 func (op Op) NeedsExpert() bool { return op == Pin || op == Retire || op == Add }
 
-// Shape says what a Datum holds.
-type Shape uint8
-
-// The shapes of a Datum.
-const (
-	Absent Shape = iota
-	Number
-	Text
-	List
-)
-
-// Datum is one forecast, outcome or feature.
-type Datum struct {
-	Shape  Shape
-	Number float64
-	// Text is set for Text, and for a Number that was written in quotes.
-	Text []byte
-	List []float64
-}
-
-// Named is a Datum with the name of its expert or feature.
-type Named struct {
-	Name []byte
-	Datum
-}
-
 // Origin is what the log knows about an event. The zero value suits events from a file.
 type Origin struct {
 	// Time is the record's timestamp in Unix milliseconds, or 0 if it has none.
@@ -77,7 +53,7 @@ type Origin struct {
 type Event struct {
 	Origin Origin
 	// Fault is set, in place of the fields below, for a record that could not be decoded.
-	Fault *Fault
+	Fault *input.Fault
 
 	Type  EventType
 	Model []byte
@@ -87,17 +63,17 @@ type Event struct {
 	Horizon int
 	Quiet   bool
 
-	Value    Datum
-	Advice   []Named
-	Losses   []Named
-	Features []Named
+	Value    input.Datum
+	Advice   []input.Named
+	Losses   []input.Named
+	Features []input.Named
 
 	Unit []byte
 	// Eligible is read only when HasEligible is set: an empty list is an error, not "all".
 	Eligible    [][]byte
 	HasEligible bool
 	Choice      []byte
-	P           Datum
+	P           input.Datum
 
 	Op     Op
 	Expert []byte
@@ -106,6 +82,8 @@ type Event struct {
 	// Time is a tick's time in Unix milliseconds, or 0 to use the record's.
 	Time int64
 
-	// found is the key that Prefetch found for the event.
-	found *keyState
+	// prefetched is the key that Prefetch found for the event.
+	prefetched *keyState
 }
+
+func (e *Event) isForAllKeys() bool { return e.Type == ControlEvent && e.All }

@@ -1,6 +1,10 @@
 package engine
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/weighvane/weighvane/internal/engine/entries"
+)
 
 // The store keeps an ordered index of "<model>:<rank><key>", where the rank is one byte that
 // grows with the key's gain. Ranks are coarse and seldom refreshed, so the index rarely changes.
@@ -15,15 +19,8 @@ const (
 // rankEdges holds the gains at which the rank rises.
 var rankEdges = [...]float64{-2, -1, -0.5, -0.3, -0.2, -0.1, -0.05, -0.02, 0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75}
 
-func (k *keyState) comparison() (total Comparison) {
-	for i := range k.learners {
-		total.Add(k.learners[i].overall)
-	}
-	return total
-}
-
 func (k *keyState) rerank() {
-	gain := k.comparison().Gain(k.model.settings.Kind)
+	gain := k.learners.Overall().Gain(k.shard.model.Kind)
 	k.rank = worstRank
 	for _, edge := range rankEdges {
 		if gain >= edge {
@@ -34,19 +31,20 @@ func (k *keyState) rerank() {
 
 func indexMember(model string, rank byte, key string) string { return model + ":" + string(rank) + key }
 
-func (k *keyState) reindex(changes *Changes) {
+func (k *keyState) reindex(changes *entries.Changes) {
 	rank := k.rank
-	if !k.exists {
+	if !k.Exists() {
 		rank = 0
 	}
 	if rank == k.indexed {
 		return
 	}
 	if k.indexed != 0 {
-		changes.Unindex = append(changes.Unindex, indexMember(k.model.name, k.indexed, k.text()))
+		changes.Unindex = append(changes.Unindex, indexMember(k.shard.model.Name, k.indexed, k.text()))
 	}
-	if k.indexed = rank; rank != 0 {
-		changes.Index = append(changes.Index, indexMember(k.model.name, rank, k.text()))
+	k.indexed = rank
+	if rank != 0 {
+		changes.Index = append(changes.Index, indexMember(k.shard.model.Name, rank, k.text()))
 	}
 }
 

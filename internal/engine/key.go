@@ -1,141 +1,126 @@
 package engine
 
 import (
-	"slices"
-	"strconv"
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/engine/learner"
+	"github.com/weighvane/weighvane/internal/engine/timers"
 )
 
 // keyState is everything that a model knows about one key, apart from its rounds.
 type keyState struct {
-	header
-	model *model
-	// learners holds one learner for each horizon, in order of horizon.
-	learners []learner
-	// history is set for models with built-in experts, and switches once a control has acted.
-	history  *history
+	entries.Header
+	shard    *shard
+	learners learner.Set
+	// builtins is set once built-in experts have been used, and switches once a control has acted.
+	builtins *builtinState
 	switches *switches
 	// lastID is the number of the latest automatic id.
 	lastID uint64
-	// controlled is the number of the latest control for all keys that this key has caught up with.
-	controlled uint64
+	// lastControl is the number of the latest control for all keys that this key has obeyed.
+	lastControl uint64
 	// watch is the key's number among those whose history has been recorded, or 0.
 	watch     uint64
-	idleTimer timerID
+	idleTimer timers.ID
 	idleSince int64
 	// rank is the key's place in the index of keys, and indexed what the stored index says.
 	rank, indexed byte
 }
 
-func (k *keyState) text() string { return k.name[len(k.model.name)+3:] }
+// text returns the key as events give it.
+func (k *keyState) text() string { return k.Name()[len("k::")+len(k.shard.model.Name):] }
 
 // key returns a key's state, up to date with the controls for all keys. Call use before changing it.
-func (e *Engine) key(m *model, key []byte) *keyState {
-	k := e.found
-	if k == nil || !k.cached || k.model != m || k.text() != string(key) {
-		k = e.get(e.keyName(m, key)).(*keyState)
+func (s *shard) key(key []byte) *keyState {
+	k := s.prefetched
+	if k == nil || !k.Cached() || k.shard != s || k.text() != string(key) {
+		k = s.storedKey(key)
 	}
-	if k.used = true; !k.exists {
-		// What a blank has caught up with must not depend on how long it has been in memory.
-		k.switches, k.controlled = nil, 0
+	k.MarkUsed()
+	if !k.Exists() {
+		// A placeholder may have obeyed controls that were superseded later. Starting again keeps
+		// the result the same however long it has been in memory.
+		k.switches = nil
+		k.lastControl = 0
 	}
-	if k.catchUp() && k.exists {
-		e.touch(k)
+	if k.isBehind() {
+		k.catchUp()
+		if k.Exists() {
+			s.cache.Touch(k)
+		}
 	}
 	return k
+}
+
+// storedKey returns a key's state as it was left.
+func (s *shard) storedKey(key []byte) *keyState { return s.cache.Get(s.keyName(key)).(*keyState) }
+
+// use marks a key as changed by an accepted event, and creates it if need be.
+func (k *keyState) use() {
+	s := k.shard
+	if !k.Exists() {
+		s.Keys++
+		k.lastID = s.IDFloor
+		k.rank = unranked
+		if s.WatchCount < watchedKeys {
+			k.startWatch()
+		}
+		s.cache.Expect(k, s.keyBytes)
+	}
+	s.cache.Touch(k)
+	if s.model.Settings.Idle > 0 || k.idleTimer != timers.None {
+		k.renewIdleTimer()
+	}
 }
 
 // idleSlack lets a busy key restart its idle timer only this many times in each idle time.
 const idleSlack = 16
 
-// use marks a key as changed by an accepted event, creating it if need be.
-func (e *Engine) use(k *keyState) {
-	m := k.model
-	if !k.exists {
-		m.Keys++
-		k.lastID, k.rank = m.IDFloor, unranked
-		if m.WatchCount < watchedKeys {
-			k.startWatch()
-		}
-		// Until a checkpoint measures it, a new key counts as large as the last one measured.
-		if k.cached {
-			e.setSize(&k.header, max(k.size, m.keyBytes))
-		}
+func (k *keyState) renewIdleTimer() {
+	s := k.shard
+	queue, idle := &s.queues[idleQueue], s.model.Settings.Idle
+	if idle == 0 {
+		// The idle time has left the settings. Should it return, this timer would end too early.
+		queue.Stop(k.idleTimer)
+		k.idleTimer = timers.None
+		return
 	}
-	e.touch(k)
-	if idle := m.settings.Idle; idle > 0 {
-		stale := e.meta.Clock-k.idleSince >= (idle / idleSlack).millis()
-		if !e.meta.Running {
-			stale = k.idleTimer <= m.Queues[idleQueue].Dated
-		}
-		if stale || k.idleTimer == noTimer {
-			e.stopTimer(m, idleQueue, k.idleTimer)
-			k.idleTimer, k.idleSince = e.startTimer(m, idleQueue, k.name), e.meta.Clock
-		}
-	} else if k.idleTimer != noTimer {
-		// The idle time has left the settings; should it return, this timer would end too early.
-		e.stopTimer(m, idleQueue, k.idleTimer)
-		k.idleTimer = noTimer
+	stale := s.meta.Now-k.idleSince >= (idle / idleSlack).Millis()
+	if !s.meta.Running {
+		stale = k.idleTimer <= queue.Dated
+	}
+	if stale || k.idleTimer == timers.None {
+		queue.Stop(k.idleTimer)
+		k.idleTimer = s.startTimer(idleQueue, k.Name())
+		k.idleSince = s.meta.Now
 	}
 }
 
-func (e *Engine) deleteIdle(k *keyState) {
-	m := k.model
-	e.stopTimer(m, idleQueue, k.idleTimer)
-	for i := range k.learners {
-		e.dropTrace(k, &k.learners[i])
+// timeUp deletes a key that has been idle for too long.
+func (k *keyState) timeUp(queueID) {
+	s := k.shard
+	s.queues[idleQueue].Stop(k.idleTimer)
+	k.dropTraces()
+	s.Keys--
+	s.IDFloor = max(s.IDFloor, k.lastID)
+	*k = keyState{Header: k.Header, shard: s, indexed: k.indexed}
+	s.cache.Remove(k)
+}
+
+func (k *keyState) moveTimer(id timers.ID) { k.idleTimer = id }
+
+// learnerOf returns the learner that made a prediction, or nil if it has been reset or deleted since.
+func (k *keyState) learnerOf(p *learner.Prediction) *learner.Learner {
+	if k.switches != nil && p.Controls < k.switches.resetAt {
+		return nil
 	}
-	m.Keys--
-	m.IDFloor = max(m.IDFloor, k.lastID)
-	*k = keyState{header: k.header, model: m, indexed: k.indexed}
-	e.remove(k)
+	return k.learners.At(p.Horizon)
 }
 
-// nextID takes the key's next automatic id. The text lasts until the next is made.
-func (e *Engine) nextID(k *keyState) []byte {
-	k.lastID++
-	k.model.HighestID = max(k.model.HighestID, k.lastID)
-	return e.automaticID(k.lastID)
-}
-
-func (e *Engine) automaticID(n uint64) []byte {
-	e.id = strconv.AppendUint(append(e.id[:0], '#'), n, 10)
-	return e.id
-}
-
-// automaticNumber returns n for an id of the reserved form #n.
-func automaticNumber(id []byte) (uint64, bool) {
-	if len(id) < 2 || id[0] != '#' {
-		return 0, false
+// release counts a prediction as no longer open, and returns what learnerOf does.
+func (k *keyState) release(p *learner.Prediction) *learner.Learner {
+	l := k.learnerOf(p)
+	if l != nil && l.Open > 0 {
+		l.Open--
 	}
-	n, err := strconv.ParseUint(string(id[1:]), 10, 64)
-	return n, err == nil
-}
-
-func (k *keyState) findLearner(horizon int) (int, bool) {
-	if len(k.learners) > 0 && k.learners[0].horizon == horizon {
-		return 0, true
-	}
-	return slices.BinarySearchFunc(k.learners, horizon, func(l learner, h int) int { return l.horizon - h })
-}
-
-// learner returns the learner of a horizon, or nil. The pointer lasts until one is added.
-func (k *keyState) learner(horizon int) *learner {
-	if i, ok := k.findLearner(horizon); ok {
-		return &k.learners[i]
-	}
-	return nil
-}
-
-func (k *keyState) putLearner(l learner) *learner {
-	i, ok := k.findLearner(l.horizon)
-	if ok {
-		k.learners[i] = l
-	} else {
-		k.learners = slices.Insert(k.learners, i, l)
-	}
-	return &k.learners[i]
-}
-
-func (k *keyState) subject(id []byte, horizon int) Subject {
-	return Subject{Model: k.model.name, Key: k.text(), ID: id, Horizon: horizon}
+	return l
 }

@@ -4,39 +4,34 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/timers"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
-const metaName = "meta"
+// MetaName is the entry that holds a partition's settings, totals and clock.
+const MetaName = "meta"
 
 // meta is the part of a partition's state that belongs to no key. Every checkpoint stores it.
 type meta struct {
-	// Clock is the log's time in Unix milliseconds. It follows records only while Running.
-	Clock   int64 `json:"clock"`
-	Running bool  `json:"running"`
-	// Ahead is how far ticks from the future have put Clock before real time. LeaptAt is the
-	// timestamp of the last such tick, until Ahead has been measured after it.
-	Ahead   int64 `json:"ahead,omitempty"`
-	LeaptAt int64 `json:"leapt_at,omitempty"`
+	clock
 	// Writers holds the latest record of each of our own recent writers, newest writer first.
 	Writers []writerMark `json:"writers,omitempty"`
 	// Strays counts rejected records that belong to no model.
-	Strays map[Reason]uint64      `json:"strays,omitempty"`
-	Models map[string]*modelState `json:"models"`
+	Strays map[input.Reason]uint64 `json:"strays,omitempty"`
+	Shards map[string]*shardState  `json:"models"`
 }
 
-type writerMark struct {
-	Writer   uint64 `json:"writer"`
-	Sequence uint64 `json:"sequence"`
-}
-
-// modelState is one model's share of meta.
-type modelState struct {
-	// Settings are those that the model's state was learned under.
-	Settings Model `json:"settings"`
+// shardState is one model's part of meta.
+type shardState struct {
+	// LearnedUnder has the settings that the model's state was learned under.
+	LearnedUnder model.Settings `json:"settings"`
 	// Dormant marks a model that has left the settings. Its state waits for its return.
-	Dormant bool `json:"dormant,omitempty"`
-	Totals  `json:"totals"`
-	Queues  [queueCount]queue `json:"queues"`
+	Dormant     bool `json:"dormant,omitempty"`
+	Totals      `json:"totals"`
+	QueueStates [queueCount]timers.State `json:"queues"`
 
 	// ControlCount numbers controls. Controls holds those for all keys that still matter.
 	ControlCount uint64    `json:"control_count"`
@@ -49,10 +44,10 @@ type modelState struct {
 	WatchCount uint64 `json:"watch_count"`
 }
 
-func loadMeta(source Source) (*meta, error) {
+func loadMeta(source entries.Source) (*meta, error) {
 	stored := &meta{}
 	if source != nil {
-		values, err := source.Load([]string{metaName})
+		values, err := source.Load([]string{MetaName})
 		if err != nil {
 			return nil, err
 		}
@@ -62,64 +57,69 @@ func loadMeta(source Source) (*meta, error) {
 			}
 		}
 	}
-	if stored.Models == nil {
-		stored.Models = map[string]*modelState{}
+	if stored.Shards == nil {
+		stored.Shards = map[string]*shardState{}
 	}
-	for _, state := range stored.Models {
-		if state == nil || slices.ContainsFunc(state.Queues[:], queue.damaged) {
-			return nil, &StateError{Name: metaName}
+	for _, state := range stored.Shards {
+		if state == nil || slices.ContainsFunc(state.QueueStates[:], timers.State.Damaged) {
+			return nil, &entries.StateError{Name: MetaName}
 		}
 	}
 	return stored, nil
 }
 
-func (s *meta) decode(value []byte) error {
-	payload, err := Unseal(metaName, value)
-	if err == nil && json.Unmarshal(payload, s) != nil {
-		err = &StateError{Name: metaName}
+func (m *meta) decode(value []byte) error {
+	payload, _, err := entries.Unseal(MetaName, value, metaVersion)
+	if err == nil && json.Unmarshal(payload, m) != nil {
+		err = &entries.StateError{Name: MetaName}
 	}
 	return err
 }
 
-func (s *meta) encode() ([]byte, error) {
-	text, err := json.Marshal(s)
+func (m *meta) encode() ([]byte, error) {
+	text, err := json.Marshal(m)
 	if err != nil {
 		return nil, fmt.Errorf("encoding the partition's state: %w", err)
 	}
-	return Seal(text), nil
+	return entries.Seal(entries.Version1, text), nil
 }
 
-// adopt gives each model its stored state, if its settings still fit.
-func (s *meta) adopt(models []*model) error {
-	for _, state := range s.Models {
+// adopt gives each model a state: the stored one, if its settings still fit.
+func (m *meta) adopt(models []*model.Model) error {
+	for _, state := range m.Shards {
 		state.Dormant = true
 	}
-	for _, m := range models {
-		state := s.Models[m.name]
+	for _, present := range models {
+		state := m.Shards[present.Name]
 		if state == nil {
-			state = &modelState{}
-			s.Models[m.name] = state
+			state = &shardState{}
+			m.Shards[present.Name] = state
 		}
-		if state.Keys > 0 || slices.ContainsFunc(state.Queues[:], func(q queue) bool { return q.Live > 0 }) {
-			if changes := conflicts(state.Settings, m); changes != nil {
-				return &ConflictError{Model: m.name, Changes: changes}
+		if state.hasEntries() {
+			if err := present.CheckLearnedUnder(state.LearnedUnder); err != nil {
+				return err
 			}
 		}
-		state.Settings, state.Dormant, m.modelState = m.settings, false, state
+		state.LearnedUnder = present.Settings
+		state.Dormant = false
 	}
 	return nil
 }
 
+func (s *shardState) hasEntries() bool {
+	return s.Keys > 0 || slices.ContainsFunc(s.QueueStates[:], func(q timers.State) bool { return q.Live > 0 })
+}
+
 // StoredModels returns the settings in force at the source's last checkpoint; none if it is empty.
-func StoredModels(source Source) (Models, error) {
+func StoredModels(source entries.Source) (model.Models, error) {
 	stored, err := loadMeta(source)
 	if err != nil {
 		return nil, err
 	}
-	models := Models{}
-	for name, state := range stored.Models {
+	models := model.Models{}
+	for name, state := range stored.Shards {
 		if !state.Dormant {
-			models[name] = state.Settings
+			models[name] = state.LearnedUnder
 		}
 	}
 	return models, nil
@@ -127,22 +127,27 @@ func StoredModels(source Source) (Models, error) {
 
 const maxWriters = 256
 
+type writerMark struct {
+	Writer   uint64 `json:"writer"`
+	Sequence uint64 `json:"sequence"`
+}
+
 // repeats reports whether a record is the retry of one that the log already has.
-func (s *meta) repeats(origin *Origin) bool {
+func (m *meta) repeats(origin *Origin) bool {
 	if origin.Writer == 0 {
 		return false
 	}
-	i := slices.IndexFunc(s.Writers, func(w writerMark) bool { return w.Writer == origin.Writer })
-	if i >= 0 && origin.Sequence <= s.Writers[i].Sequence {
+	i := slices.IndexFunc(m.Writers, func(w writerMark) bool { return w.Writer == origin.Writer })
+	if i >= 0 && origin.Sequence <= m.Writers[i].Sequence {
 		return true
 	}
 	if i < 0 {
-		if len(s.Writers) < maxWriters {
-			s.Writers = append(s.Writers, writerMark{})
+		if len(m.Writers) < maxWriters {
+			m.Writers = append(m.Writers, writerMark{})
 		}
-		i = len(s.Writers) - 1
+		i = len(m.Writers) - 1
 	}
-	copy(s.Writers[1:], s.Writers[:i])
-	s.Writers[0] = writerMark{origin.Writer, origin.Sequence}
+	copy(m.Writers[1:], m.Writers[:i])
+	m.Writers[0] = writerMark{origin.Writer, origin.Sequence}
 	return false
 }

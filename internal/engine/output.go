@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/weighvane/weighvane/internal/engine/input"
+
 // Sink receives the engine's outputs. Each is valid only during the call.
 type Sink interface {
 	Prediction(*Prediction)
@@ -30,20 +32,22 @@ type PerExpert struct {
 type Prediction struct {
 	Subject
 	// Value is Absent when only a choice is made.
-	Value Datum
+	Value input.Datum
 	// Choice is the expert or arm that was drawn, with probability P. It is empty for a mix.
 	Choice string
 	P      float64
 	// Weights has no Names when the model does not publish weights.
 	Weights PerExpert
+	// Forecasts holds what the experts, built-in ones included, said, after clamping. It is not published.
+	Forecasts PerExpert
 }
 
 // Score says how a round went.
 type Score struct {
 	Subject
 	// Prediction and Outcome are Absent for a round given as a loss vector.
-	Prediction Datum
-	Outcome    Datum
+	Prediction input.Datum
+	Outcome    input.Datum
 	Choice     string
 	P          float64
 	// Loss is in the outcome's own units. A bandit's round has none.
@@ -57,7 +61,7 @@ type Score struct {
 
 // Rejection is an event that was not learned from.
 type Rejection struct {
-	Fault
+	input.Fault
 	// Event is the original text, and Key the Kafka key it came with.
 	Event []byte
 	Key   []byte
@@ -66,7 +70,7 @@ type Rejection struct {
 // Expiry reports a round whose window closed with a part missing.
 type Expiry struct {
 	Subject
-	Fault
+	input.Fault
 }
 
 // Discard is a Sink that drops everything.

@@ -1,97 +1,99 @@
 package engine
 
-import "slices"
+import (
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
+)
 
 // Prefetch loads, in one or two reads, the state that these events will need. It only saves
 // time: Apply loads whatever is missing. An error means what it does for Apply.
 func (e *Engine) Prefetch(events []Event) error {
-	if e.options.Source == nil {
+	if !e.cache.HasSource() {
 		return nil
 	}
 	for i := range events {
 		event := &events[i]
-		m := e.byName[string(event.Model)]
-		if m == nil || event.Fault != nil {
-			continue
-		}
-		key := m.keyOf(event)
-		if len(key) > MaxKeyBytes || len(event.ID) > MaxKeyBytes || len(event.Unit) > MaxKeyBytes {
-			continue
-		}
-		event.found = e.want(e.keyName(m, key)).(*keyState)
-		if len(event.ID) > 0 {
-			e.want(e.childName(roundEntry, m, key, event.ID))
-		}
-		if unit := unitOf(event); m.settings.Sticky > 0 && event.Type == PredictEvent && len(unit) > 0 {
-			e.want(e.childName(unitEntry, m, key, unit))
+		if s := e.byName[string(event.Model)]; s != nil && event.Fault == nil {
+			s.wantFor(event)
 		}
 	}
-	e.loadWithTimers()
-	return e.err
-}
-
-// loadWithTimers loads the wanted entries, and then the pages that hold their timers, since an
-// entry that is used usually has its timer moved.
-func (e *Engine) loadWithTimers() {
-	names := slices.Clone(e.wanted)
-	e.load()
-	for _, name := range names {
-		switch loaded := e.entries[name].(type) {
+	loaded := e.cache.Wanted()
+	e.cache.Load()
+	// An entry that is used usually has its timer moved, so the timer's page is needed too.
+	for _, entry := range loaded {
+		switch entry := entry.(type) {
 		case *round:
-			if loaded.status == open && loaded.timer != noTimer {
-				e.want(e.pageName(loaded.model, openQueue, loaded.timer.page()))
+			if entry.status == open {
+				entry.shard.queues[openQueue].Want(entry.timer)
 			}
 		case *keyState:
-			if loaded.idleTimer != noTimer {
-				e.want(e.pageName(loaded.model, idleQueue, loaded.idleTimer.page()))
-			}
+			entry.shard.queues[idleQueue].Want(entry.idleTimer)
 		}
 	}
-	e.load()
+	e.cache.Load()
+	return e.Err()
 }
 
-// pagesAhead is how many pages of timers are read at a time.
-const pagesAhead = 32
-
-// prefetchPages loads a run of a queue's pages, if the needed one among them is not in memory.
-func (e *Engine) prefetchPages(m *model, id queueID, needed, first uint64) {
-	if e.options.Source == nil || e.entries[string(e.pageName(m, id, needed))] != nil {
+func (s *shard) wantFor(event *Event) {
+	key := s.keyOf(event)
+	if max(len(key), len(event.ID), len(event.Unit)) > input.MaxKeyBytes {
 		return
 	}
-	for n := first; n < first+pagesAhead && n <= m.Queues[id].Last.page(); n++ {
-		e.want(e.pageName(m, id, n))
+	event.prefetched = s.cache.Want(s.keyName(key)).(*keyState)
+	if len(event.ID) > 0 {
+		s.cache.Want(s.childName(entries.Round, key, event.ID))
 	}
-	e.load()
+	if unit := s.stickyUnit(event); len(unit) > 0 && event.Type == PredictEvent {
+		s.cache.Want(s.childName(entries.Assignment, key, unit))
+	}
 }
 
 // prefetchDue loads what the next timers of a queue refer to, if the first needs loading.
-func (e *Engine) prefetchDue(m *model, id queueID, first string) {
-	if e.options.Source == nil {
+func (s *shard) prefetchDue(id queueID, first string) {
+	if !s.cache.HasSource() {
 		return
 	}
-	if e.wantTimed(m, id, first); len(e.wanted) == 0 {
+	s.wantTimed(id, first)
+	if len(s.cache.Wanted()) == 0 {
 		return
 	}
-	q := &m.Queues[id]
-	for n := q.First.page(); n < q.First.page()+pagesAhead && n <= q.Last.page(); n++ {
-		if p, ok := e.entries[string(e.pageName(m, id, n))].(*page); ok {
-			for _, t := range p.timers {
-				if t.name != "" && t.started != undated {
-					e.wantTimed(m, id, t.name)
-				}
-			}
+	for name := range s.queues[id].Upcoming() {
+		if s.canTime(id, name) {
+			s.wantTimed(id, name)
 		}
 	}
-	e.load()
+	s.cache.Load()
 }
 
-func (e *Engine) wantTimed(m *model, id queueID, name string) {
-	if !id.times(m, name) {
-		return
+func (s *shard) wantTimed(id queueID, name string) {
+	if r, isRound := s.cache.Want(s.nameBytes(name)).(*round); isRound && id == openQueue {
+		s.cache.Want(s.keyName([]byte(r.key)))
 	}
-	e.name = append(e.name[:0], name...)
-	e.want(e.name)
-	if r, ok := e.entries[name].(*round); ok && id == openQueue {
-		e.want(e.keyName(m, []byte(r.key)))
+}
+
+// WarmSize is how many keys are drawn into the CPU's cache at a time.
+const WarmSize = entries.BatchSize
+
+// Warm prepares the keys that Prefetch found for the first WarmSize of these events. Like
+// Prefetch, it only saves time.
+func (e *Engine) Warm(events []Event) {
+	keys := make([]*keyState, 0, WarmSize)
+	for i := range min(len(events), WarmSize) {
+		if k := events[i].prefetched; k != nil {
+			keys = append(keys, k)
+		}
 	}
+	e.warm(keys)
+}
+
+func (e *Engine) warm(keys []*keyState) {
+	sets := make([]learner.Set, 0, WarmSize)
+	for _, k := range keys {
+		// Testing the name and the rank reads those parts of the key too.
+		if k.Name()[0] != 0 && k.rank != 0 {
+			sets = append(sets, k.learners)
+		}
+	}
+	e.warmer.Warm(sets)
 }

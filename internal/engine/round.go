@@ -1,12 +1,14 @@
 package engine
 
 import (
-	"bytes"
-	"slices"
-
-	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
+	"github.com/weighvane/weighvane/internal/engine/timers"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
+// roundStatus is stored as its number, so a new one goes last.
 type roundStatus uint8
 
 const (
@@ -19,17 +21,19 @@ const (
 
 // round is what is known under one id: open, or closed and still remembered.
 type round struct {
-	header
-	model   *model
+	entries.Header
+	shard   *shard
 	key, id string
 
 	status roundStatus
-	timer  timerID
+	// timer is in the open queue while the status is open, and then in the closed queue.
+	timer timers.ID
 	// held is advice that awaits a predict, in order of horizon and name.
-	held  []heldAdvice
-	plays []play
+	held []heldAdvice
+	// predictions holds one for each horizon. A bandit's round has at most one.
+	predictions []learner.Prediction
 	// outcome is Absent until one arrives. For a bandit it is the reward so far.
-	outcome Datum
+	outcome input.Datum
 	// early holds the text of outcomes that came before any predict, in case none comes.
 	early      []string
 	earlyQuiet bool
@@ -37,170 +41,128 @@ type round struct {
 	trial string
 }
 
-type heldAdvice struct {
-	horizon int
-	Named
+// round returns the round with this id, which may be a placeholder.
+func (s *shard) round(key, id []byte) *round {
+	return s.cache.Get(s.childName(entries.Round, key, id)).(*round)
 }
 
-func compareHeld(a, b heldAdvice) int {
-	if a.horizon != b.horizon {
-		return a.horizon - b.horizon
+// roundOf returns the round that an event names, or nil if it has no id.
+func (s *shard) roundOf(key []byte, event *Event) *round {
+	if len(event.ID) == 0 {
+		return nil
 	}
-	return bytes.Compare(a.Name, b.Name)
-}
-
-func (e *Engine) findRound(m *model, key, id []byte) *round {
-	return e.get(e.childName(roundEntry, m, key, id)).(*round)
+	return s.round(key, event.ID)
 }
 
 // automaticRound makes the round for an event that has no id.
-func (e *Engine) automaticRound(k *keyState, key []byte) *round {
-	return e.getNew(e.childName(roundEntry, k.model, key, e.nextID(k))).(*round)
+func (k *keyState) automaticRound(key []byte) *round {
+	return k.shard.cache.GetNew(k.shard.childName(entries.Round, key, k.nextID())).(*round)
 }
 
-func (r *round) play(horizon int) *play {
-	for i := range r.plays {
-		if r.plays[i].horizon == horizon {
-			return &r.plays[i]
+func (r *round) predictionAt(horizon int) *learner.Prediction {
+	for i := range r.predictions {
+		if r.predictions[i].Horizon == horizon {
+			return &r.predictions[i]
 		}
 	}
 	return nil
 }
 
-// checkOpenable says whether an event may start the round with this id; r is nil if it has none.
-func (m *model) checkOpenable(r *round, event *Event) *Fault {
-	if r != nil && r.exists {
+// checkOpenable says whether an event may start the round with its id; r is nil if it has none.
+func (s *shard) checkOpenable(r *round, event *Event) *input.Fault {
+	if r != nil && r.Exists() {
 		return nil
 	}
 	if _, automatic := automaticNumber(event.ID); automatic {
 		if event.Type == OutcomeEvent {
-			return Faultf(UnknownRound, "id: no round %s is open or remembered", event.ID)
+			return input.Faultf(input.UnknownRound, "id: no round %s is open or remembered", event.ID)
 		}
-		return Faultf(ReservedID, "id: %s has the form of the ids that are given to rounds without one", event.ID)
+		return input.Faultf(input.ReservedID, "id: %s has the form of the ids that are given to rounds without one", event.ID)
 	}
-	if m.Queues[openQueue].Live >= m.maxRounds {
-		return Faultf(TooMany, "id: %d rounds are open on this partition; raise max_rounds or shorten window", m.maxRounds)
+	if limit := s.model.MaxRounds; s.queues[openQueue].Live >= limit {
+		return input.Faultf(input.TooMany, "id: %d rounds are open on this partition; raise max_rounds or shorten window", limit)
 	}
 	return nil
 }
 
 // openWindow starts a round's window, or starts it again.
-func (e *Engine) openWindow(r *round) {
-	e.stopTimer(r.model, openQueue, r.timer)
-	r.timer = e.startTimer(r.model, openQueue, r.name)
-	e.touch(r)
+func (r *round) openWindow() {
+	s := r.shard
+	s.queues[openQueue].Stop(r.timer)
+	r.timer = s.startTimer(openQueue, r.Name())
+	s.cache.Touch(r)
 }
 
-// closeRound ends an open or new round, and remembers it for one more window.
-func (e *Engine) closeRound(r *round, status roundStatus) {
-	m := r.model
-	e.stopTimer(m, openQueue, r.timer)
-	r.status, r.held, r.early = status, nil, nil
-	r.timer = e.startTimer(m, closedQueue, r.name)
-	e.touch(r)
-	for m.Queues[closedQueue].Live > m.maxRounds && e.err == nil {
-		e.endFirst(m, closedQueue)
+// close ends an open or new round, and remembers it for one more window.
+func (r *round) close(status roundStatus) {
+	s := r.shard
+	s.queues[openQueue].Stop(r.timer)
+	r.status = status
+	r.held = nil
+	r.early = nil
+	r.timer = s.startTimer(closedQueue, r.Name())
+	s.cache.Touch(r)
+	for s.queues[closedQueue].Live > s.model.MaxRounds && s.cache.Err() == nil {
+		s.endOldest(closedQueue)
 	}
 }
 
-func (e *Engine) forgetRound(r *round) {
-	e.stopTimer(r.model, closedQueue, r.timer)
-	*r = round{header: r.header, model: r.model, key: r.key, id: r.id}
-	e.remove(r)
+// forget deletes a round whose timer is in this queue.
+func (r *round) forget(queue queueID) {
+	s := r.shard
+	s.queues[queue].Stop(r.timer)
+	*r = round{Header: r.Header, shard: s, key: r.key, id: r.id}
+	s.cache.Remove(r)
 }
 
-// closeWindow ends a round whose time is up.
-func (e *Engine) closeWindow(r *round) {
-	m := r.model
+func (r *round) timeUp(queue queueID) {
+	s := r.shard
 	switch {
+	case r.timer != s.queues[queue].First || (r.status == open) != (queue == openQueue):
+		s.cache.Fail(r.Name())
+	case queue == closedQueue:
+		r.forget(closedQueue)
 	case len(r.early) > 0:
-		for _, text := range r.early {
-			fault := Faultf(UnknownRound, "id: no predict for round %q came within %s of this outcome", r.id, m.window)
-			e.reject(m, fault, []byte(text), []byte(r.kafkaKey()))
-		}
+		r.rejectEach(r.early, input.Faultf(input.UnknownRound, "id: no predict for round %q came within %s of this outcome", r.id, s.model.Window))
 		// Nothing was answered under this id, so it is free again.
-		e.stopTimer(m, openQueue, r.timer)
-		r.timer = noTimer
-		e.forgetRound(r)
-		return
-	case m.settings.Kind == Bandit && len(r.plays) > 0:
-		e.settleTrial(r)
+		r.forget(openQueue)
 	default:
-		e.expire(r)
+		s.kind.endWindow(r)
+		r.close(expired)
 	}
-	e.closeRound(r, expired)
 }
 
-func (r *round) kafkaKey() string {
-	if r.key == "" {
-		return r.model.name
+func (r *round) moveTimer(id timers.ID) { r.timer = id }
+
+// rejectEach refuses events for this round that had been kept for later.
+func (r *round) rejectEach(events []string, fault *input.Fault) {
+	s := r.shard
+	for _, text := range events {
+		s.reject(s, fault, []byte(text), []byte(model.KafkaKey(s.model.Name, r.key)))
 	}
-	return r.key
 }
 
-func (e *Engine) expire(r *round) {
-	m := r.model
-	m.Expired++
-	report := Expiry{Subject: Subject{Model: m.name, Key: r.key, ID: []byte(r.id)}}
-	if len(r.plays) == 0 {
-		report.Fault = *Faultf(NoPredict, "the round got advice but no predict within %s", m.window)
-		e.sink.Expiry(&report)
+// expire reports a round whose window has ended without a predict, or without an outcome.
+func (r *round) expire() {
+	s := r.shard
+	s.Expired++
+	report := Expiry{Subject: Subject{Model: s.model.Name, Key: r.key, ID: []byte(r.id)}}
+	if len(r.predictions) == 0 {
+		report.Fault = *input.Faultf(input.NoPredict, "the round got advice but no predict within %s", s.model.Window)
+		s.sink.Expiry(&report)
 		return
 	}
-	report.Fault = *Faultf(NoOutcome, "the round got no outcome within %s", m.window)
-	k := e.key(m, []byte(r.key))
-	for i := range r.plays {
-		p := &r.plays[i]
-		if l := k.releaseLearner(p); l != nil {
-			l.expired++
-			e.touch(k)
+	report.Fault = *input.Faultf(input.NoOutcome, "the round got no outcome within %s", s.model.Window)
+	k := s.key([]byte(r.key))
+	for i := range r.predictions {
+		p := &r.predictions[i]
+		if l := k.release(p); l != nil {
+			l.Expired++
+			s.cache.Touch(k)
 		}
-		if report.Horizon = p.horizon; !p.quiet {
-			e.sink.Expiry(&report)
+		if !p.Quiet {
+			report.Horizon = p.Horizon
+			s.sink.Expiry(&report)
 		}
 	}
-}
-
-// releaseLearner returns the learner of a play that is no longer open, if it still exists.
-func (k *keyState) releaseLearner(p *play) *learner {
-	l := k.learnerOf(p)
-	if l != nil && l.open > 0 {
-		l.open--
-	}
-	return l
-}
-
-func (r *round) encode(w *codec.Writer) {
-	w.Uint(uint64(r.status))
-	w.Uint(uint64(r.timer))
-	w.Len(len(r.held))
-	for i := range r.held {
-		w.Len(r.held[i].horizon)
-		w.Bytes(r.held[i].Name)
-		r.held[i].encode(w)
-	}
-	w.Len(len(r.plays))
-	for i := range r.plays {
-		r.plays[i].encode(w)
-	}
-	r.outcome.encode(w)
-	w.Texts(r.early)
-	w.Bool(r.earlyQuiet)
-	w.Text(r.trial)
-}
-
-func (r *round) decode(in *codec.Reader) {
-	r.status, r.timer = roundStatus(in.Index(int(statusCount))), timerID(in.Uint())
-	r.held = make([]heldAdvice, in.Len(3))
-	for i := range r.held {
-		r.held[i].horizon, r.held[i].Name = in.Index(MaxHorizon+1), slices.Clone(in.Bytes())
-		r.held[i].decode(in)
-	}
-	r.plays = make([]play, in.Index(maxHorizons+1))
-	for i := 0; i < len(r.plays) && !in.Failed(); i++ {
-		r.plays[i].decode(in, r.model)
-	}
-	r.outcome.decode(in)
-	r.early, r.earlyQuiet, r.trial = in.Texts(), in.Bool(), in.Text()
-	in.Require(r.timer != noTimer && (r.status != alias || len(r.plays) == 1))
 }

@@ -1,127 +1,113 @@
 package engine
 
-import "github.com/weighvane/weighvane/internal/base/vec"
+import (
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
+)
 
-// series applies an event to a model for which only outcomes arrive.
-func (e *Engine) series(m *model, key []byte, event *Event) *Fault {
+// series is the kind for which only outcomes arrive. Each scores the last prediction and brings the next.
+type series struct {
+	forecasting
+}
+
+func newSeries(s *shard) kind { return &series{forecasting{shard: s}} }
+
+func (*series) answersLatest(*Event) bool { return true }
+
+func (s *series) mayHave(k *keyState, name string) bool {
+	return s.model.Knows(name) || k.learners.Has(name)
+}
+
+func (s *series) checkChange(k *keyState, op Op, name string) *input.Fault {
+	fault := s.forecasting.checkChange(k, op, name)
+	if fault == nil && op == Add && !s.model.Knows(name) {
+		return input.Faultf(input.UnknownExpert, "expert: %q is not in the settings of this series", name)
+	}
+	return fault
+}
+
+func (s *series) apply(key []byte, event *Event) *input.Fault {
+	const remedy = "model %s is a series, which makes its own forecasts; use a model of kind ensemble"
 	switch {
 	case len(event.Advice) > 0 || event.Type == AdviceEvent:
-		return Faultf(WrongKind, "advice: model %s is a series, which makes its own forecasts; use a model of kind ensemble", m.name)
+		return input.Faultf(input.WrongKind, "advice: "+remedy, s.model.Name)
 	case len(event.Losses) > 0:
-		return Faultf(WrongKind, "losses: model %s is a series, which makes its own forecasts; use a model of kind ensemble", m.name)
+		return input.Faultf(input.WrongKind, "losses: "+remedy, s.model.Name)
+	case event.Type == PredictEvent:
+		return s.repeat(key, event)
 	}
-	k := e.key(m, key)
-	var pending *play
-	if k.history != nil && k.history.pending {
-		pending = &k.history.next
-	}
-	if event.Type == PredictEvent {
-		if pending == nil {
-			return Faultf(NoAdvice, "key: %q has too little history for a prediction; send outcomes first", key)
-		}
-		if !event.Quiet {
-			e.announce(k, pending, e.automaticID(k.lastID))
-		}
+	return s.outcome(key, event)
+}
+
+// pending returns a series' prediction that awaits its outcome, or nil.
+func (k *keyState) pending() *learner.Prediction {
+	if k.builtins == nil || !k.builtins.pending {
 		return nil
 	}
+	return &k.builtins.next
+}
 
-	f, width := m.form, len(m.heads)
+// repeat publishes the pending prediction again.
+func (s *series) repeat(key []byte, event *Event) *input.Fault {
+	k := s.key(key)
+	pending := k.pending()
+	if pending == nil {
+		return input.Faultf(input.NoAdvice, "key: %q has too little history for a prediction; send outcomes first", key)
+	}
+	if !event.Quiet {
+		k.publishPrediction(pending, s.automaticID(k.lastID))
+	}
+	return nil
+}
+
+func (s *series) outcome(key []byte, event *Event) *input.Fault {
+	m, k := s.model, s.key(key)
+	pending := k.pending()
+	form, width := m.Form, len(m.Objectives)
 	var awaited uint64
 	if pending != nil {
-		f, width, awaited = pending.form, pending.width, k.lastID
+		form, width = pending.Form, pending.Width
+		awaited = k.lastID
 	}
-	fault := m.checkOutcome(&event.Value)
-	if fault == nil && (pending != nil || m.historyLength == 0) {
-		fault = m.checkOutcomeFits(&event.Value, f, width)
+	fault := m.CheckOutcome(&event.Value)
+	// Until formulas have given a forecast, its form is unknown.
+	if fault == nil && (pending != nil || m.HistoryLength == 0) {
+		fault = m.CheckOutcomeFits(&event.Value, form, width)
 	}
 	if fault == nil {
-		fault = e.checkUnlearned(k, key, event.ID, awaited)
+		fault = k.checkUnlearned(key, event.ID, awaited)
 	}
 	if fault != nil {
 		return fault
 	}
-	e.use(k)
-	outcome := m.clampOutcome(event.Value, f)
+	k.use()
+	outcome := s.clampOutcome(event.Value, form)
 	if pending != nil {
-		e.settle(k, pending, e.automaticID(k.lastID), &outcome, event.Quiet)
+		s.settle(k, pending, s.automaticID(k.lastID), &outcome, event.Quiet)
 	}
-	e.observeRound(k, pending, &outcome)
-	e.rememberID(k, key, event.ID)
-	e.predictNext(k, event)
+	s.observe(k, pending, &outcome)
+	s.rememberID(key, event.ID)
+	s.predictNext(k, event)
 	return nil
 }
 
-func (e *Engine) predictNext(k *keyState, event *Event) {
-	m := k.model
-	if k.history == nil {
-		k.history = m.newHistory()
-	}
+func (s *series) predictNext(k *keyState, event *Event) {
+	b := s.builtinsOf(k)
 	var failures uint64
-	e.advice, failures = e.appendBuiltins(e.advice[:0], k, event)
-	m.FormulaFailures += failures
-	next := &k.history.next
-	l, fault := e.seat(&next.panel, k, 0, &advice{list: e.advice, held: len(e.advice)}, &Datum{})
-	if k.history.pending = fault == nil; fault != nil {
+	s.forecasts, failures = b.AppendForecasts(s.workspace, s.forecasts[:0], event.Features, event.Horizon)
+	s.FormulaFailures += failures
+	l, fault := s.accept(k, &b.next, &learner.Submission{Forecasts: s.forecasts, Fresh: len(s.forecasts)})
+	b.pending = fault == nil
+	if fault != nil {
 		// Either every expert sleeps, or formulas disagree on the number of classes.
-		if fault.Reason != NoAdvice {
-			m.FormulaFailures++
+		if fault.Reason != input.NoAdvice {
+			s.FormulaFailures++
 		}
 		return
 	}
-	if next.sleepers && !m.rules[0].elastic {
-		e.wakeSleepers(&next.panel)
+	if !s.model.LiveRule().Elastic {
+		b.next.FillSleepers(s.workspace)
 	}
-	e.decide(next, k, l)
-	id := e.nextID(k)
-	if m.sampled {
-		e.draw(next, k, id)
-	}
-	if !event.Quiet {
-		e.announce(k, next, id)
-	}
-}
-
-// wakeSleepers gives experts that lack history the mean forecast, for rules that need them all.
-func (e *Engine) wakeSleepers(p *panel) {
-	e.even = p.evenWeights(e.even)
-	for c := range p.width {
-		column := p.column(c)
-		mean := vec.Dot(e.even, column)
-		if p.form == labelForm {
-			mean = float64(p.vote(e.even))
-		}
-		for i, awake := range p.awake {
-			if !awake {
-				column[i] = mean
-			}
-		}
-	}
-	for i := range p.awake {
-		p.awake[i] = true
-	}
-	p.sleepers = false
-}
-
-// checkUnlearned refuses an id that was learned already, for events that always answer the
-// awaited automatic round, if there is one. Such an event may name it, or bring an id of its own.
-func (e *Engine) checkUnlearned(k *keyState, key, id []byte, awaited uint64) *Fault {
-	if len(id) == 0 {
-		return nil
-	}
-	n, automatic := automaticNumber(id)
-	switch {
-	case automatic && (n == 0 || n > k.lastID):
-		return Faultf(UnknownRound, "id: round %s has not been predicted", id)
-	case automatic && n != awaited:
-		return Faultf(Duplicate, "id: round %s is over", id)
-	case !automatic && e.findRound(k.model, key, id).exists:
-		return Faultf(Duplicate, "id: %q has been used for this key already", id)
-	}
-	return nil
-}
-
-func (e *Engine) rememberID(k *keyState, key, id []byte) {
-	if _, automatic := automaticNumber(id); len(id) > 0 && !automatic {
-		e.closeRound(e.findRound(k.model, key, id), settled)
-	}
+	s.weigh(k, l, &b.next)
+	s.answer(k, &b.next, k.nextID(), event.Quiet)
 }

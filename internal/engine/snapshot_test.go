@@ -66,7 +66,7 @@ func TestDamageStopsThePartitionAndNamesTheValue(t *testing.T) {
 func TestANewerFormatIsToldFromDamage(t *testing.T) {
 	// Version 2, an empty payload and its CRC-32C.
 	_, err := engine.Unseal("meta", []byte{2, 0xa6, 0x23, 0x46, 0xb3})
-	require.Equal(t, &engine.StateError{Name: "meta", Version: 2}, err)
+	require.Equal(t, &engine.StateError{Name: "meta", Version: 2, Newest: 1}, err)
 }
 
 type failingSource struct{ *mapStore }

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/engine/timers"
+	"github.com/weighvane/weighvane/internal/model"
+)
+
+// queueID names one of a shard's queues of timers. The numbers are stored, so a new one goes last.
+type queueID uint8
+
+const (
+	openQueue   queueID = iota // rounds within their window
+	closedQueue                // closed rounds that are still remembered
+	stickyQueue                // assignments of units
+	idleQueue                  // keys, from their last event
+	queueCount
+)
+
+// queueKinds says, for each queue, what it times and for how long. While runs is false, none of its timers end.
+var queueKinds = [queueCount]struct {
+	times  entries.Kind
+	length func(m *model.Model) (length model.Duration, runs bool)
+}{
+	openQueue:   {entries.Round, func(m *model.Model) (model.Duration, bool) { return m.Window, true }},
+	closedQueue: {entries.Round, func(m *model.Model) (model.Duration, bool) { return m.Window, true }},
+	stickyQueue: {entries.Assignment, func(m *model.Model) (model.Duration, bool) { return m.Settings.Sticky, true }},
+	idleQueue: {entries.Key, func(m *model.Model) (model.Duration, bool) {
+		return m.Settings.Idle + m.Settings.Idle/idleSlack, m.Settings.Idle > 0
+	}},
+}
+
+// timed is an entry that has a timer.
+type timed interface {
+	entries.Entry
+	// timeUp handles the end of the entry's timer, which is the oldest of the queue, and stops it.
+	timeUp(queue queueID)
+	// moveTimer tells the entry the timer that replaces its own after a move to another partition.
+	moveTimer(id timers.ID)
+}
+
+// startTimer starts a timer for the named entry, as of the partition's clock.
+func (s *shard) startTimer(id queueID, name string) timers.ID {
+	return s.queues[id].Start(name, s.meta.timerStart())
+}
+
+// deadline returns when the oldest timer of a queue ends, if one is running.
+func (s *shard) deadline(id queueID) (at int64, running bool) {
+	started, running := s.queues[id].OldestStart()
+	if !running {
+		return 0, false
+	}
+	length, runs := queueKinds[id].length(s.model)
+	return started + length.Millis(), runs
+}
+
+func (s *shard) endTimersDueBy(now int64) {
+	for id := range queueCount {
+		for s.cache.Err() == nil {
+			if deadline, running := s.deadline(id); !running || deadline > now {
+				break
+			}
+			s.endOldest(id)
+		}
+	}
+}
+
+// endOldest ends the oldest timer of a queue that is not empty.
+func (s *shard) endOldest(id queueID) {
+	q := &s.queues[id]
+	first := q.First
+	timer, ok := s.oldestTimer(id)
+	if !ok {
+		return
+	}
+	s.prefetchDue(id, timer.Name)
+	entry := s.cache.Get(s.nameBytes(timer.Name)).(timed)
+	if !entries.Exists(entry) {
+		s.cache.Fail(timer.Name)
+		return
+	}
+	entry.timeUp(id)
+	if q.Live > 0 && q.First == first {
+		s.cache.Fail(MetaName)
+	}
+}
+
+func (s *shard) oldestTimer(id queueID) (timers.Timer, bool) {
+	return s.queues[id].Oldest(func(name string) bool { return s.canTime(id, name) })
+}
+
+// canTime reports whether a stored name is one that a queue of this shard can hold.
+func (s *shard) canTime(id queueID, name string) bool {
+	kind, modelName, rest := entries.SplitName(name)
+	_, _, isChild := entries.SplitChild(rest)
+	return kind == queueKinds[id].times && modelName == s.model.Name && (isChild || kind == entries.Key)
+}
+
+// awaitsTick reports whether some timer has no date yet.
+func (s *shardState) awaitsTick() bool {
+	return slices.ContainsFunc(s.QueueStates[:], timers.State.AwaitsDate)
+}

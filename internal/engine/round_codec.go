@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
+	"github.com/weighvane/weighvane/internal/engine/timers"
+)
+
+func (*round) Newest() entries.Version { return roundVersion }
+
+func (r *round) Encode(w *codec.Writer) entries.Version {
+	w.Uint(uint64(r.status))
+	w.Uint(uint64(r.timer))
+	w.Len(len(r.held))
+	for i := range r.held {
+		w.Len(r.held[i].horizon)
+		w.Bytes(r.held[i].Name)
+		r.held[i].Encode(w)
+	}
+	w.Len(len(r.predictions))
+	for i := range r.predictions {
+		r.predictions[i].Encode(w)
+	}
+	r.outcome.Encode(w)
+	w.Texts(r.early)
+	w.Bool(r.earlyQuiet)
+	w.Text(r.trial)
+	return entries.Version1
+}
+
+func (r *round) Decode(in *codec.Reader, _ entries.Version) {
+	r.status = roundStatus(in.Index(int(statusCount)))
+	r.timer = timers.ID(in.Uint())
+	r.held = make([]heldAdvice, in.Len(3))
+	for i := range r.held {
+		r.held[i].horizon = in.Index(input.MaxHorizon + 1)
+		r.held[i].Name = slices.Clone(in.Bytes())
+		r.held[i].Decode(in)
+	}
+	r.predictions = make([]learner.Prediction, in.Index(input.MaxHorizons+1))
+	for i := 0; i < len(r.predictions) && !in.Failed(); i++ {
+		r.predictions[i].Decode(in, r.shard.workspace)
+	}
+	r.outcome.Decode(in)
+	r.early = in.Texts()
+	r.earlyQuiet = in.Bool()
+	r.trial = in.Text()
+	in.Require(r.timer != timers.None && (r.status != alias || len(r.predictions) == 1))
+}
+
+func (r *round) Footprint(stored int) int { return r.Header.Footprint(stored) + 100*cap(r.held) }
