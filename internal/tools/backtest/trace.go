@@ -19,8 +19,8 @@ type Trace struct {
 
 // Record is how an expert did in the rounds in which it was awake.
 type Record struct {
-	// Loss is its total over those rounds, and Regret the rule's total less that.
-	Loss, Regret float64
+	// Loss is its total over those rounds, and RuleLoss the rule's.
+	Loss, RuleLoss float64
 	trace.Seen
 }
 
@@ -62,6 +62,11 @@ func placeInTime(time string) float64 {
 // scored takes in a round that the engine has scored and the learner's ledger has been given.
 func (t *tracer) scored(e *engine.Engine, key string, horizon int, time string, said *played, outcome, loss float64, ledger *hindsight.Ledger) error {
 	t.presence.Add(key, time, said.awake)
+	for place, awake := range said.awake {
+		if awake {
+			t.records[place].RuleLoss += loss
+		}
+	}
 	if !t.Traced || !t.recorder.Follows(key) {
 		return nil
 	}
@@ -100,9 +105,7 @@ func (t *tracer) standing(key string, horizon int) (trace.Standing, error) {
 func (t *tracer) closed(key string, view *engine.LearnerView) error {
 	t.presence.Close(key)
 	for _, expert := range view.Experts {
-		record := &t.records[t.place(expert.Expert)]
-		record.Loss += expert.MeanLoss * float64(expert.Rounds)
-		record.Regret += expert.Regret
+		t.records[t.place(expert.Expert)].Loss += expert.MeanLoss * float64(expert.Rounds)
 	}
 	return t.recorder.Close(key)
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // chart is a figure over time. It becomes SVG in the page itself, so that it prints and needs no script.
@@ -33,6 +35,8 @@ type series struct {
 	digits int
 	// reach, if set, lets a series run off the chart sooner than stretch the scale by more than so many times.
 	reach float64
+	// optional marks an expert that is left out if it would run off the chart.
+	optional bool
 }
 
 // draw lays out the chart along an axis.
@@ -43,16 +47,24 @@ func (c chart) draw(axis *timeline) chart {
 		c.stack(s)
 		return c
 	}
+	offChart := func(line series) bool {
+		own := c.extent(line.values)
+		return s.place(own.low) < -side/100 || s.place(own.high) > side+side/100
+	}
+	drawn := slices.DeleteFunc(slices.Clone(c.Series), func(line series) bool { return line.optional && offChart(line) })
+	if len(drawn) < len(c.Series) {
+		c.Caption += " Experts far from these are left out."
+	}
+	c.Series = drawn
 	var cut []string
-	for i := range c.Series {
-		line := &c.Series[i]
-		line.Path = c.linePath(line.values, s)
-		if own := c.extent(line.values); s.place(own.low) < -side/100 || s.place(own.high) > side+side/100 {
+	for i, line := range c.Series {
+		c.Series[i].Path = c.linePath(line.values, s)
+		if offChart(line) {
 			cut = append(cut, line.Name)
 		}
 	}
 	if len(cut) > 0 {
-		c.Caption += " So that the rest can be read, some values are off the chart: " + listed(cut) + "."
+		c.Caption += " So that the rest can be read, these run off the chart: " + listed(cut) + "."
 	}
 	return c
 }
@@ -111,22 +123,16 @@ func (c *chart) fitScale() scale {
 		c.logarithmic = false
 		s = c.span()
 	}
-	step := niceStep((s.high - s.low) / 5)
+	values, digits := roundValues(s)
 	if c.logarithmic {
-		step = math.Ceil(step)
+		values, digits = roundPowers(s), 3
 		c.Caption += " The scale is logarithmic."
 	}
-	first, last := math.Floor(s.low/step+1e-3), math.Ceil(s.high/step-1e-3)
-	s = scale{first * step, last * step}
-	digits := max(3, 2+int(math.Log10(max(s.high, -s.low)/step)))
-	for n := first; n <= last; n++ {
-		label := short(n*step, digits)
-		if c.logarithmic {
-			label = short(math.Pow(10, n*step), 3)
-		}
-		c.YTicks = append(c.YTicks, s.tick(n*step, label))
-		across := fmt.Sprintf("M0 %.0fH%d", side-s.place(n*step), side)
-		if n == 0 {
+	s = c.extent(values)
+	for _, value := range values {
+		c.YTicks = append(c.YTicks, s.tick(c.height(value), short(value, digits)))
+		across := fmt.Sprintf("M0 %.0fH%d", side-s.place(c.height(value)), side)
+		if c.height(value) == 0 {
 			c.Zero = across
 		} else {
 			c.Grid += across
@@ -141,8 +147,8 @@ func (c *chart) linePath(values []float64, s scale) string {
 	var p pen
 	strips := c.Axis.strips
 	for from := 0; from < len(values); {
-		x, to := math.Round(strips[from].middle()), from+1
-		for to < len(values) && math.Round(strips[to].middle()) == x {
+		x, to := math.Round(strips[from].middle), from+1
+		for to < len(values) && math.Round(strips[to].middle) == x {
 			to++
 		}
 		column := c.extent(values[from:to])
@@ -164,21 +170,28 @@ func (c *chart) linePath(values []float64, s scale) string {
 }
 
 // stack draws each area from the floor up to the sum of itself and those after it, which cover the rest.
+// Points that are too close to draw apart share a step, at their mean.
 func (c *chart) stack(s scale) {
-	tops := make([]float64, len(c.Axis.strips))
+	tops, narrowest := make([]float64, len(c.Axis.strips)), 1.0
+	if len(tops) > side {
+		narrowest = 4
+		c.Caption += " Rounds that are too close to tell apart are drawn as their mean."
+	}
 	for i := range slices.Backward(c.Series) {
+		floats.Add(tops, c.Series[i].values)
 		var p pen
 		p.to(0, side)
-		for point, value := range c.Series[i].values {
-			tops[point] += value
+		from := 0
+		for to := 1; to <= len(tops); to++ {
 			right := float64(side)
-			if point+1 < len(tops) {
-				right = math.Round(c.Axis.strips[point+1].left)
+			if to < len(tops) {
+				right = math.Round(c.Axis.strips[to].left)
 			}
-			if right > p.x {
-				top := side - s.place(tops[point])
+			if right-p.x >= narrowest || to == len(tops) {
+				top := side - s.place(floats.Sum(tops[from:to])/float64(to-from))
 				p.to(p.x, top)
 				p.to(right, top)
+				from = to
 			}
 		}
 		p.to(side, side)

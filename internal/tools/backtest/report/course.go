@@ -48,6 +48,9 @@ func (c *course) featured() []int {
 	}
 	places := c.places(func(a, b int) int { return cmp.Or(cmp.Compare(led[b], led[a]), cmp.Compare(mass[b], mass[a])) })
 	count := min(max(len(c.leaders()), usualColours), colours, len(places))
+	if count == len(places)-1 && count < colours {
+		count++ // one expert alone is not worth calling "others"
+	}
 	return slices.Sorted(slices.Values(places[:count]))
 }
 
@@ -72,7 +75,7 @@ func (c *course) charts() []chart {
 	var charts []chart
 	switch {
 	case c.Wealth != nil:
-		charts = []chart{c.wealth(), c.weights(), c.bound()}
+		charts = []chart{c.weights(), c.wealth(), c.bound()}
 	case math.IsNaN(c.end.Outcome) || c.binary():
 		charts = []chart{c.weights(), c.gain(), c.bound()}
 	default:
@@ -178,14 +181,14 @@ func offSimplex(p trace.Point) bool {
 func (c *course) totals(show func(p point, loss float64) float64) []series {
 	best := c.line("best expert for each "+c.separately(1, c.key.Horizons), "best", func(p point) float64 { return show(p, p.Total.Best) })
 	if len(c.key.Best) == 1 {
-		best.Name, best.Class = escaped(c.Names[c.key.Best[0]])+" (best expert)", c.colour(c.key.Best[0])+" best"
+		best.Name = escaped(c.Names[c.key.Best[0]]) + " (best expert)"
 	}
 	var lines []series
 	losses := c.end.Total.Experts
 	for _, place := range c.places(func(a, b int) int { return cmp.Compare(losses[a], losses[b]) }) {
 		if len(lines) < rivals && slices.Contains(c.coloured, place) && !slices.Equal(c.key.Best, []int{place}) {
 			s := c.expert(place, func(p point) float64 { return show(p, p.Total.Experts[place]) })
-			s.reach = 3
+			s.reach, s.optional = 2.5, true
 			lines = append(lines, s)
 		}
 	}
@@ -222,7 +225,7 @@ func (c *course) bound() chart {
 	if math.IsNaN(c.end.Total.Limit) {
 		ch.Caption += " No bound holds."
 	} else {
-		ch.Caption += " The bound ends at " + figure(c.end.Total.Limit, 0) + ", with any terms that are measured."
+		ch.Caption += " The bound, with its measured terms, ends at " + figure(c.end.Total.Limit, 0) + "."
 	}
 	if slices.ContainsFunc(c.key.Points, func(p trace.Point) bool { return !math.IsNaN(p.Total.Limit) }) {
 		bound := c.line("bound", "plain", func(p point) float64 { return p.Total.Limit })

@@ -77,7 +77,7 @@ func (w writer) sleeperRow(x backtest.Expert) []string {
 		return []string{escaped(x.Name), final, "", "", "0", "never"}
 	}
 	return []string{
-		escaped(x.Name), final, w.measured(record.Loss, x.Awake), w.measured(record.Loss+record.Regret, x.Awake), grouped(x.Awake), seen,
+		escaped(x.Name), final, w.measured(record.Loss, x.Awake), w.measured(record.RuleLoss, x.Awake), grouped(x.Awake), seen,
 	}
 }
 
@@ -95,4 +95,4 @@ func (w writer) measured(loss float64, rounds int) string {
 }
 
 // wealth is what 1 has grown to after a total log_wealth loss, kept where its logarithm is finite.
-func wealth(loss float64) float64 { return min(max(math.Exp(-loss), 1e-300), 1e300) }
+func wealth(loss float64) float64 { return min(max(math.Exp(-loss), 1e-200), 1e200) }

@@ -10,22 +10,19 @@ import (
 	"github.com/weighvane/weighvane/internal/tools/backtest/trace"
 )
 
+// longestSpells is how many spells are listed where there are too many to list all.
+const longestSpells = 20
+
 // lead tells who led when, both as bars on the time axis and as a list of dates.
 type lead struct {
 	Caption string
 	Axis    *timeline
 	Rows    []leadRow
-	// Spells is introduced by SpellsNote.
-	Spells     []spell
-	SpellsNote string
+	Spells  section
 }
 
 type leadRow struct {
 	Name, Rounds, Class, Path string
-}
-
-type spell struct {
-	When, Leader, Length, Class string
 }
 
 // leaders returns the places of the experts that ever led, with the longest in the lead first.
@@ -44,7 +41,7 @@ func (c *course) leaderName(place int) string {
 
 // lead lists at most so many spells.
 func (c *course) lead(spells int) lead {
-	l := lead{Caption: "The leader is the expert with the greatest weight in a round." + c.weightsAre(), Axis: c.axis}
+	l := lead{Caption: "The leader is the expert with the greatest weight in a round." + c.weightsAre(), Axis: c.axis, Spells: c.spells(spells)}
 	var others []int
 	for _, place := range c.leaders() {
 		if slices.Contains(c.coloured, place) {
@@ -57,22 +54,19 @@ func (c *course) lead(spells int) lead {
 		l.Rows = append(l.Rows, c.leadRow(counted(len(others), "other"), others...))
 		l.Caption += fmt.Sprintf(" The %d that led longest have a bar each; the list of rounds below names the others.", colours)
 	}
-	for _, s := range c.key.Lead.Longest(spells) {
-		from, to := when(s.From, s.First), when(s.To, s.Last)
-		if to != from {
-			from += " to " + to
-		}
-		l.Spells = append(l.Spells, spell{from, c.leaderName(s.Leader), counted(s.Length(), "round"), c.colour(s.Leader)})
-	}
-	switch count := c.key.Lead.Count; {
-	case count == 1:
-		l.SpellsNote = "The lead never changed."
-	case count == len(l.Spells):
-		l.SpellsNote = "Every change of the lead:"
-	default:
-		l.SpellsNote = fmt.Sprintf("The longest %d of %s in the lead:", len(l.Spells), counted(count, "spell"))
-	}
 	return l
+}
+
+func (c *course) spells(most int) section {
+	s := section{Title: "Every spell in the lead", Table: [][]string{{"From", "To", "Leader", "Rounds"}}}
+	if count := c.key.Lead.Count; count > min(most, trace.MaxSpells) {
+		most = min(most, longestSpells)
+		s.Title = fmt.Sprintf("The longest %d of %s in the lead", most, counted(count, "spell"))
+	}
+	for _, spell := range c.key.Lead.Longest(most) {
+		s.Table = append(s.Table, []string{when(spell.From, spell.First), when(spell.To, spell.Last), c.leaderName(spell.Leader), grouped(spell.Length())})
+	}
+	return s
 }
 
 // leadRow draws a bar wherever one of some experts led. Even one round of thousands gets a column.

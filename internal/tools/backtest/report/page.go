@@ -21,7 +21,7 @@ const (
 	// printedRounds is how many rounds, over all keys, are listed on paper without being asked for.
 	printedRounds = 1000
 	// pageSpells is how many spells in the lead all keys share, though each has at least leastSpells.
-	pageSpells, leastSpells = 300, 6
+	pageSpells, leastSpells = 600, 6
 )
 
 var (

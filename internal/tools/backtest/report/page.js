@@ -71,7 +71,7 @@ class RoundView {
     /** @type {HTMLTemplateElement} */
     const template = one(document, "#picker");
     this.bar = document.importNode(one(template.content, ".picker"), true);
-    one(key, "figure.lead, .spells-note").before(this.bar);
+    one(key, "figure.lead, .spells").before(this.bar);
     this.round = one(key, ".round");
     this.round.hidden = false;
     this.legends = [...key.querySelectorAll(".legend li")].map((entry) => entry.appendChild(element("b")));

@@ -56,7 +56,7 @@ type readout struct {
 func (c *course) readout(charts []chart) readout {
 	var r readout
 	for i, p := range c.key.Points {
-		r.At = append(r.At, math.Round(c.axis.strips[i].middle()*1e5/side)/1e3)
+		r.At = append(r.At, math.Round(c.axis.strips[i].middle*1e5/side)/1e3)
 		r.Forecasts = append(r.Forecasts, c.forecasts(p))
 		weights := make(numbers, len(p.Played))
 		for place, weight := range p.Played {

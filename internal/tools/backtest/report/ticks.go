@@ -82,6 +82,37 @@ func numberTicks(s scale, step float64) []tick {
 	return spaced(ticks)
 }
 
+// roundValues returns about six evenly spaced values that enclose a scale, and the digits that tell them apart.
+func roundValues(s scale) (values []float64, digits int) {
+	const slack = 1e-3 // a rounding error is not worth another step
+	step := niceStep((s.high - s.low) / 5)
+	for n := math.Floor(s.low/step + slack); n <= math.Ceil(s.high/step-slack); n++ {
+		values = append(values, n*step)
+	}
+	return values, max(3, 2+int(math.Log10(max(s.high, -s.low)/step)))
+}
+
+// roundPowers returns round values whose logarithms enclose a scale.
+func roundPowers(s scale) []float64 {
+	step, factors := math.Ceil((s.high-s.low)/5), []float64{1}
+	if s.high-s.low < 2.5 {
+		factors = []float64{1, 2, 5}
+	}
+	var values []float64
+	for power := step * math.Floor(s.low/step); ; power += step {
+		for _, factor := range factors {
+			height := power + math.Log10(factor)
+			if height <= s.low {
+				values = nil
+			}
+			values = append(values, factor*math.Pow(10, power))
+			if height >= s.high {
+				return values
+			}
+		}
+	}
+}
+
 // niceStep rounds up to 1, 2, 2.5 or 5 times a power of ten.
 func niceStep(least float64) float64 {
 	power := math.Pow(10, math.Floor(math.Log10(least)))

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
@@ -10,8 +9,14 @@ import (
 	"github.com/weighvane/weighvane/internal/tools/backtest/trace"
 )
 
-// gapSteps is how many of the usual steps between two times make a gap. Months differ by less.
-const gapSteps = 1.75
+const (
+	// gapSteps is how many of the usual steps between two times make a gap. Months differ by less.
+	gapSteps = 1.75
+	// narrowestGap is the least width at which a gap is drawn.
+	narrowestGap = side / 500
+	// shadedGaps is how many gaps are shaded from top to bottom. More would hide the chart, and are marked at its foot.
+	shadedGaps = 24
+)
 
 // timeline is the horizontal axis that a key's charts share.
 type timeline struct {
@@ -24,22 +29,19 @@ type timeline struct {
 }
 
 type strip struct {
-	left, right float64
+	left, middle, right float64
 	// afterGap marks a strip that is parted from the one before by a gap wide enough to see.
 	afterGap bool
 }
 
-func (s strip) middle() float64 { return (s.left + s.right) / 2 }
-
 func newTimeline(k *trace.Key) *timeline {
 	t := &timeline{}
 	read, timed := readTimes(k.Points)
-	if !timed || math.IsInf(read.spread(), 0) {
-		read, timed = times{}, false
+	if !timed {
 		for _, p := range k.Points {
 			read.at = append(read.at, float64(p.Round))
 		}
-		t.Notes = append(t.Notes, "The axis counts rounds, for want of times that can be read and are in order.")
+		t.Notes = append(t.Notes, "The axis counts rounds, since there are no times that can be read and are in order.")
 	}
 	at, step := read.at, read.step()
 	if first := at[0]; !read.dates && max(-first, at[len(at)-1]) >= 1e6 && timed {
@@ -48,7 +50,8 @@ func newTimeline(k *trace.Key) *timeline {
 		t.Notes = append(t.Notes, "The axis counts time from "+timeText(k.Points[0].Time)+".")
 	}
 	s := scale{at[0] - step/2, at[len(at)-1] + step/2}
-	if gaps := t.lay(at, step, s); timed && len(gaps) > 0 {
+	if gaps := t.lay(at, step, s); len(gaps) > 0 {
+		t.shade()
 		t.Notes = append(t.Notes, gapNote(k, at, gaps))
 	}
 	if read.dates {
@@ -61,8 +64,6 @@ func newTimeline(k *trace.Key) *timeline {
 
 // lay gives each point its strip, and returns the points that follow a gap. Rounds with the same time share its width.
 func (t *timeline) lay(at []float64, step float64, s scale) (gaps []int) {
-	const narrowestGap = side / 500
-	var shade strings.Builder
 	left, afterGap := 0.0, false
 	for from := 0; from < len(at); {
 		to := from + 1
@@ -80,16 +81,36 @@ func (t *timeline) lay(at []float64, step float64, s scale) (gaps []int) {
 		}
 		width := (right - left) / float64(to-from)
 		for i := range to - from {
-			t.strips = append(t.strips, strip{left + width*float64(i), left + width*float64(i+1), afterGap && i == 0})
+			start := left + width*float64(i)
+			t.strips = append(t.strips, strip{start, start + width/2, start + width, afterGap && i == 0})
 		}
 		afterGap = next-right >= narrowestGap
-		if afterGap {
-			fmt.Fprintf(&shade, "M%.0f 0V%dH%.0fV0z", right, side, next)
-		}
 		from, left = to, next
 	}
-	t.Gaps = shade.String()
 	return gaps
+}
+
+// shade draws the gaps. Where they are only marked at the foot, each strip reaches to the next.
+func (t *timeline) shade() {
+	var after []int
+	for i, s := range t.strips {
+		if s.afterGap {
+			after = append(after, i)
+		}
+	}
+	top := 0
+	if len(after) > shadedGaps {
+		top = side * 96 / 100
+	}
+	var path strings.Builder
+	for _, i := range after {
+		before, next := &t.strips[i-1], t.strips[i].left
+		fmt.Fprintf(&path, "M%.0f %dV%dH%.0fV%dz", before.right, top, side, next, top)
+		if top > 0 {
+			before.right = next
+		}
+	}
+	t.Gaps = path.String()
 }
 
 func gapNote(k *trace.Key, at []float64, gaps []int) string {
@@ -99,6 +120,6 @@ func gapNote(k *trace.Key, at []float64, gaps []int) string {
 			longest = i
 		}
 	}
-	return fmt.Sprintf("The times shown have %s, shaded where wide enough to see. The longest is between %s and %s.",
+	return fmt.Sprintf("The times shown have %s, marked in grey where wide enough to see. The longest is between %s and %s.",
 		counted(len(gaps), "gap"), timeText(k.Points[longest-1].Time), timeText(k.Points[longest].Time))
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"time"
@@ -42,7 +43,7 @@ func parseTimes(points []trace.Point, dayFirst bool) (times, bool) {
 			cell += " 00:00" // without a time of day it would be read as a number
 		}
 		instant, ok := table.ParseInstant(cell, dayFirst)
-		if !ok || i > 0 && (instant.IsDate != t.dates || instant.At < t.at[i-1]) {
+		if !ok || math.Abs(instant.At) > 1e50 || i > 0 && (instant.IsDate != t.dates || instant.At < t.at[i-1]) {
 			return times{}, false
 		}
 		t.at, t.dates = append(t.at, instant.At), instant.IsDate

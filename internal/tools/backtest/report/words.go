@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
-	"golang.org/x/text/number"
 
 	"github.com/weighvane/weighvane/internal/tools/backtest"
 )
@@ -161,7 +160,8 @@ func exact(x float64) string {
 	if size := math.Abs(x); size != 0 && (size < 1e-4 || size >= 1e12) {
 		return strconv.FormatFloat(x, 'g', exactDigits, 64)
 	}
-	return english.Sprint(number.Decimal(rounded(x, exactDigits), number.MaxFractionDigits(exactDigits+4)))
+	_, decimals, _ := strings.Cut(strconv.FormatFloat(rounded(x, exactDigits), 'f', -1, 64), ".")
+	return english.Sprintf("%.*f", len(decimals), x)
 }
 
 // rounded keeps so many significant digits, but all of those before the point.
