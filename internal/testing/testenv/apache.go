@@ -23,6 +23,8 @@ type ApacheOptions struct {
 	// Listeners maps the names of further listeners to their protocols, such as "SCRAM": "SASL_SSL".
 	// The listener PLAINTEXT is always there, for the test and for traffic between the nodes.
 	Listeners map[string]string
+	// Advertised gives, for some of Listeners, the address under which clients are to seek each node.
+	Advertised map[string][]string
 	// Properties are lines of server.properties, which override the defaults.
 	Properties []string
 	// Format has further arguments of kafka-storage format, such as --add-scram.
@@ -97,10 +99,16 @@ func (k *ApacheKafka) properties(node *KafkaNode) string {
 		voters = append(voters, fmt.Sprintf("%d@%s", voter.ID, voter.controller))
 	}
 	listeners := "PLAINTEXT://" + node.Addr
+	advertised := listeners
 	protocols := "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT"
 	for name, protocol := range k.options.Listeners {
 		listeners += "," + name + "://" + node.listeners[name]
 		protocols += "," + name + ":" + protocol
+		address := node.listeners[name]
+		if addresses := k.options.Advertised[name]; addresses != nil {
+			address = addresses[node.ID]
+		}
+		advertised += "," + name + "://" + address
 	}
 	replicas := len(k.Nodes)
 	defaults := fmt.Sprintf(`process.roles=broker,controller
@@ -110,14 +118,15 @@ controller.quorum.voters=%[3]s
 controller.listener.names=CONTROLLER
 inter.broker.listener.name=PLAINTEXT
 listeners=%[4]s,CONTROLLER://%[5]s
-advertised.listeners=%[4]s
+advertised.listeners=%[9]s
 listener.security.protocol.map=%[6]s
 default.replication.factor=%[7]d
 offsets.topic.replication.factor=%[7]d
 transaction.state.log.replication.factor=%[7]d
 min.insync.replicas=%[8]d
 transaction.state.log.min.isr=%[8]d
-`, node.ID, filepath.ToSlash(node.file("data")), strings.Join(voters, ","), listeners, node.controller, protocols, replicas, replicas/2+1)
+`, node.ID, filepath.ToSlash(node.file("data")), strings.Join(voters, ","), listeners, node.controller, protocols,
+		replicas, replicas/2+1, advertised)
 	return defaults + testProperties + strings.Join(k.options.Properties, "\n") + "\n"
 }
 

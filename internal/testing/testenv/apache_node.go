@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -33,6 +34,8 @@ type KafkaNode struct {
 	listeners  map[string]string
 	process    *os.Process
 	exited     chan struct{}
+	// down tells the helpers that administer the cluster not to ask this node.
+	down atomic.Bool
 }
 
 func newKafkaNode(t testing.TB, cluster *ApacheKafka, id int) *KafkaNode {
@@ -104,6 +107,7 @@ func (n *KafkaNode) AwaitReady(t testing.TB) {
 		}
 		t.Fatalf("Kafka node %d did not start:\n%s", n.ID, n.lastLines())
 	}
+	n.down.Store(false)
 }
 
 // Restart is Launch, and waits until the node serves.
@@ -115,6 +119,7 @@ func (n *KafkaNode) Restart(t testing.TB) {
 
 // Kill ends the node as kill -9 does. A node that is not running is left alone.
 func (n *KafkaNode) Kill() {
+	n.down.Store(true)
 	if n.process != nil {
 		_ = n.process.Kill() // It may have exited.
 		<-n.exited
@@ -124,6 +129,7 @@ func (n *KafkaNode) Kill() {
 // Stop ends the node as an operator does: it hands over its partitions, and then exits.
 func (n *KafkaNode) Stop(t testing.TB) {
 	t.Helper()
+	n.down.Store(true)
 	n.Signal(t, syscall.SIGTERM)
 	select {
 	case <-n.exited:
@@ -132,7 +138,7 @@ func (n *KafkaNode) Stop(t testing.TB) {
 	}
 }
 
-// Signal sends a signal, such as SIGSTOP to freeze the node and SIGCONT to wake it.
+// Signal sends the node's process a signal.
 func (n *KafkaNode) Signal(t testing.TB, signal os.Signal) {
 	t.Helper()
 	require.NoError(t, n.process.Signal(signal))
