@@ -80,15 +80,20 @@ func Kinds() []Kind {
 
 // Traits returns those of the kind. For an unknown kind they are all zero.
 func (k Kind) Traits() Traits {
-	if i := slices.Index(Kinds(), k); i >= 0 {
+	if i := k.row(); i >= 0 {
 		return kinds[i].Traits
 	}
 	return Traits{}
 }
 
+// row returns the kind's place in the table, or -1.
+func (k Kind) row() int {
+	return slices.IndexFunc(kinds, func(row kindRow) bool { return row.Kind == k })
+}
+
 // findKind returns the row of the settings' kind, and refuses settings that only other kinds have.
 func (s *Settings) findKind() (*kindRow, *SettingError) {
-	i := slices.Index(Kinds(), s.Kind)
+	i := s.Kind.row()
 	if s.Kind == "" {
 		return nil, settingf("kind", "is required: %s", alternatives(Kinds()))
 	}
