@@ -55,8 +55,6 @@ func (s *Settings) checkKafka() error {
 		return s.wrong("kafka.session_timeout", "must be at least 100ms")
 	case k.Embedded() && k.TLS.Enabled:
 		return s.wrong("kafka.tls", "needs kafka.brokers: the embedded broker has no TLS")
-	case k.Embedded() && k.SASL != SASL{}:
-		return s.wrong("kafka.sasl", "needs kafka.brokers: the embedded broker has no logins")
 	}
 	// The client judges its own settings. It connects only on first use.
 	some := []string{"localhost:9092"}
@@ -67,13 +65,21 @@ func (s *Settings) checkKafka() error {
 	}{
 		{"kafka.brokers", !k.Embedded(), stream.Config{Brokers: k.Brokers}},
 		{"kafka.compression", true, stream.Config{Brokers: some, Compression: k.Compression}},
-		{"kafka.sasl", true, stream.Config{Brokers: some, SASL: stream.SASL(k.SASL)}},
 	} {
 		if _, err := stream.New(part.config); err != nil && part.given {
 			return s.wrong(part.name, "%s", reasonOf(err))
 		}
 	}
-	return s.checkTLS("kafka.tls", k.TLS)
+	return cmp.Or(s.checkTimeout("connect_timeout", k.ConnectTimeout), s.checkTimeout("request_timeout", k.RequestTimeout),
+		s.checkLogin(), s.checkTLS("kafka.tls", k.TLS))
+}
+
+// checkTimeout keeps one wait for a broker under the 2 minutes after which a partition counts as stalled.
+func (s *Settings) checkTimeout(name string, timeout engine.Duration) error {
+	if d := time.Duration(timeout); s.source.has("kafka", name) && (d < 100*time.Millisecond || d > 90*time.Second) {
+		return s.wrong("kafka."+name, "must be from 100ms to 90s")
+	}
+	return nil
 }
 
 // reasonOf drops the package's name from an error of stream or state.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/weighvane/weighvane/internal/web/httpapi"
 	"github.com/weighvane/weighvane/state"
@@ -18,7 +19,11 @@ import (
 func (s *Settings) StreamConfig() (stream.Config, error) {
 	k := &s.Kafka
 	secure, err := s.loadTLS("kafka.tls", k.TLS)
-	return stream.Config{Brokers: k.Brokers, TLS: secure, SASL: stream.SASL(k.SASL), Compression: k.Compression, ClientID: k.ClientID}, err
+	login, tokens := k.SASL.login()
+	return stream.Config{
+		Brokers: k.Brokers, TLS: secure, SASL: login, Token: tokens, Compression: k.Compression, ClientID: k.ClientID,
+		ConnectTimeout: time.Duration(k.ConnectTimeout), RequestTimeout: time.Duration(k.RequestTimeout),
+	}, err
 }
 
 // RedisConfig is StreamConfig for Redis.

@@ -36,6 +36,8 @@ type Kafka struct {
 	CreateTopics   bool            `json:"create_topics"`
 	Compression    string          `json:"compression"`
 	SessionTimeout engine.Duration `json:"session_timeout"`
+	ConnectTimeout engine.Duration `json:"connect_timeout"`
+	RequestTimeout engine.Duration `json:"request_timeout"`
 	ClientID       string          `json:"client_id"`
 	TLS            TLS             `json:"tls"`
 	SASL           SASL            `json:"sasl"`
@@ -55,13 +57,6 @@ type Topics struct {
 // Outputs returns the output topics, which need not differ.
 func (t Topics) Outputs() [pipeline.TopicCount]string {
 	return [...]string{pipeline.Predictions: t.Predictions, pipeline.Scores: t.Scores, pipeline.Rejected: t.Rejected}
-}
-
-// SASL is a Kafka login.
-type SASL struct {
-	Mechanism string `json:"mechanism"`
-	Username  string `json:"username"`
-	Password  string `json:"password"`
 }
 
 // TLS is written as true, false or a block of files.
