@@ -2,6 +2,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func Connect(ctx context.Context, options Options) (*Connection, error) {
 
 func (c *Connection) openStore(options Options) (err error) {
 	if options.Settings.Redis.Embedded() {
-		c.Store, err = c.lock(options.DataDir)
+		c.Store, err = c.lock(options)
 		return err
 	}
 	settings, err := options.Settings.RedisConfig()
@@ -98,7 +99,8 @@ func (c *Connection) openStore(options Options) (err error) {
 }
 
 // lock opens the embedded store. Every commit is synced, so closing it can lose nothing.
-func (c *Connection) lock(dir string) (state.Store, error) {
+func (c *Connection) lock(options Options) (state.Store, error) {
+	dir := options.DataDir
 	store, err := state.OpenFile(filepath.Join(dir, stateFile))
 	if errors.Is(err, state.ErrLocked) {
 		return nil, fmt.Errorf("the data directory %s: %w; stop that weighvane, or give another --data-dir", dir, state.ErrLocked)
@@ -107,7 +109,13 @@ func (c *Connection) lock(dir string) (state.Store, error) {
 		return nil, damagedStore{err}
 	}
 	if err == nil {
-		c.closers = append(c.closers, func() { _ = store.Close() })
+		c.closers = append(c.closers, func() {
+			// While the lock is held, no service can meet a file that it may not open.
+			if err := returnToOwner(dir); err != nil {
+				cmp.Or(options.Logger, slog.Default()).Warn("cannot give the data directory's new files to its owner", "error", err)
+			}
+			_ = store.Close()
+		})
 	}
 	return store, err
 }
@@ -130,7 +138,7 @@ func (c *Connection) openClient(ctx context.Context, options Options) (err error
 // startBroker starts the embedded broker and a client of it, and returns its address.
 func (c *Connection) startBroker(options Options, listen string) (string, error) {
 	if !options.Settings.Redis.Embedded() {
-		if _, err := c.lock(options.DataDir); err != nil {
+		if _, err := c.lock(options); err != nil {
 			return "", err
 		}
 	}
