@@ -31,6 +31,8 @@ type checker struct {
 	settings *config.Settings
 	// partitions is the events topic's number, or 0 if it is missing.
 	partitions int
+	// members counts the instances in the group.
+	members int
 }
 
 // BadSettings is the report for settings that could not be loaded.
@@ -98,35 +100,6 @@ func cannotOpen(err error) Finding {
 		return Finding{"store", Failure, err.Error(), runner.StateDamaged.Stop("").Remedy}
 	}
 	return Finding{"settings", Failure, err.Error(), "Correct the setting or the directory that this names"}
-}
-
-func (c *checker) contactKafka(ctx context.Context) (found []Finding, up bool) {
-	ctx, cancel := context.WithTimeout(ctx, contactTime)
-	defer cancel()
-	f := findings{check: "kafka"}
-	var err error
-	if c.partitions, err = c.Kafka.Partitions(ctx, c.Group.Topic); err != nil && !errors.Is(err, stream.ErrUnknownTopic) {
-		f.kafkaFailed(err, "Describe on the topic "+c.Group.Topic)
-		return f.list, false
-	}
-	where := strings.Join(c.settings.Kafka.Brokers, ", ")
-	if c.settings.Kafka.Embedded() {
-		where = "the embedded broker, which has one node and no replica"
-	}
-	members, err := c.Kafka.GroupMembers(ctx, c.Group.Name)
-	if err != nil {
-		f.kafkaFailed(err, "Read on the group "+c.Group.Name)
-	}
-	return f.orOK("reached %s; instances in group %s: %d", where, c.Group.Name, members), true
-}
-
-// kafkaFailed records a request that failed, and the permission that it needs.
-func (f *findings) kafkaFailed(err error, permission string) {
-	remedy := "See that the brokers are up, and that kafka.brokers, kafka.tls and kafka.sasl match their listener"
-	if errors.Is(err, stream.ErrDenied) {
-		remedy = "Correct kafka.sasl or kafka.tls, or grant the user " + permission
-	}
-	f.add(Failure, remedy, "%v", err)
 }
 
 func (c *checker) contactStore(ctx context.Context) (found []Finding, up bool) {

@@ -35,7 +35,8 @@ type site struct {
 
 func newSite(t *testing.T, options ...kfake.Opt) *site {
 	topics := config.Default().Kafka.Topics
-	options = append(options, kfake.SeedTopics(4, topics.Events, topics.Predictions, topics.Scores, topics.Rejected))
+	options = append(options, kfake.NumBrokers(3), kfake.BrokerConfigs(map[string]string{"min.insync.replicas": "2"}),
+		kfake.SeedTopics(4, topics.Events, topics.Predictions, topics.Scores, topics.Rejected))
 	s := &site{t, embedded(t), testenv.StartFakeKafka(t, options...), testenv.StartRedis(t, "appendonly yes")}
 	s.Settings.Kafka.Brokers, s.Settings.Redis.URL = s.kafka.Brokers, s.redis.URL()
 	return s
@@ -70,6 +71,10 @@ func (s *site) configure(topic, name, value string) {
 	require.NoError(s, kerr.ErrorForCode(response.Resources[0].ErrorCode))
 }
 
+func (s *site) refuse(request kmsg.Key, err *kerr.Error) {
+	s.kafka.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{request}, Err: err, Count: -1})
+}
+
 // store gives each partition a checkpoint at the end of the log.
 func (s *site) store() {
 	connection, err := service.Connect(s.Context(), s.Options)
@@ -86,9 +91,11 @@ func problems(report *check.Report) []check.Finding {
 func TestAHealthySitePassesAndIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
+	assert.Empty(t, problems(check.Run(t.Context(), s.Options)))
 	s.produce("1", by(stream.Murmur2, 4))
 	report := check.Run(t.Context(), s.Options)
-	assert.Empty(t, problems(report))
+	assert.NoError(t, report.Err())
+	assert.Nil(t, s.kafka.Fake.GroupInfo(s.Settings.Kafka.Group))
 	assert.Contains(t, report.String(), "all 40 sampled keys are where murmur2 puts them")
 	assert.Contains(t, report.String(), "records still to apply: 40")
 	assert.Empty(t, s.redis.Client.Keys(t.Context(), "*").Val())
@@ -110,10 +117,26 @@ func TestEachProblemIsFoundWithItsRemedy(t *testing.T) {
 			s.produce("1", by(stream.Murmur2, 4))
 			s.produce("{", by(stream.Murmur2, 4))
 		},
-		"failure topics: is compacted | cleanup.policy=delete": func(s *site) { s.configure(events, "cleanup.policy", "compact") },
-		"warning topics: for 1h | retention.ms":                func(s *site) { s.configure(events, "retention.ms", "3600000") },
-		"warning topics: 5000 bytes | max.message.bytes":       func(s *site) { s.configure(scores, "max.message.bytes", "5000") },
-		"warning topics: will try to create | kafka.topics":    func(s *site) { s.Settings.Kafka.Topics.Scores = "typo" },
+		"failure topics: is compacted | cleanup.policy=delete":           func(s *site) { s.configure(events, "cleanup.policy", "compact") },
+		"warning topics: for 1h | retention.ms":                          func(s *site) { s.configure(events, "retention.ms", "3600000") },
+		"warning topics: 5000 bytes | max.message.bytes":                 func(s *site) { s.configure(scores, "max.message.bytes", "5000") },
+		"warning topics: will try to create | kafka.topics":              func(s *site) { s.Settings.Kafka.Topics.Scores = "typo" },
+		"warning topics: only one broker has | min.insync.replicas=2":    func(s *site) { s.configure(scores, "min.insync.replicas", "1") },
+		"warning topics: may elect | unclean":                            func(s *site) { s.configure(events, "unclean.leader.election.enable", "true") },
+		"warning topics: only 1000000 bytes | retention.bytes":           func(s *site) { s.configure(events, "retention.bytes", "1000000") },
+		"warning state: no instance is reading | weighvane run":          func(s *site) { s.produce("1", by(stream.Murmur2, 4)) },
+		"failure kafka: of 50ms | kafka.session_timeout":                 func(s *site) { s.Settings.Kafka.SessionTimeout = 50e6 },
+		"failure kafka: GROUP_AUTHORIZATION_FAILED | Read on the group":  func(s *site) { s.refuse(kmsg.JoinGroup, kerr.GroupAuthorizationFailed) },
+		"failure events: TOPIC_AUTHORIZATION_FAILED | Read on the topic": func(s *site) { s.refuse(kmsg.Fetch, kerr.TopicAuthorizationFailed) },
+		"failure topics: typo does not exist | Create on the topic": func(s *site) {
+			s.Settings.Kafka.Topics.Scores = "typo"
+			s.refuse(kmsg.CreateTopics, kerr.TopicAuthorizationFailed)
+		},
+		"failure kafka: nobody reads partitions [0 1 2 3] | no other program": func(s *site) {
+			s.kafka.Client(s, kgo.ConsumerGroup("weighvane"), kgo.ConsumeTopics(scores), kgo.Balancers(kgo.RangeBalancer()))
+			_, err := s.kafka.Fake.WaitGroupStable(s.Context(), "weighvane", 1)
+			require.NoError(s, err)
+		},
 		"failure topics: typo does not exist | create_topics": func(s *site) {
 			s.Settings.Kafka.Topics.Scores, s.Settings.Kafka.CreateTopics = "typo", false
 		},

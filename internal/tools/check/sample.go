@@ -58,6 +58,10 @@ func (c *checker) readSample(ctx context.Context, s *sample, partition int) erro
 	if err != nil {
 		return err
 	}
+	if first == end { // There is nothing to try, but run needs the right to read all the same.
+		_, err := c.Kafka.Fetch(ctx, c.Group.Topic, partition, end, 0)
+		return err
+	}
 	place := func(key []byte) int { return c.Partitioner.Partition(key, c.partitions) }
 	p, err := pipeline.Open(c.Models, engine.Options{Partition: partition, Place: place})
 	if err != nil {

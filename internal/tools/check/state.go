@@ -65,6 +65,10 @@ func (c *checker) compareWithLog(ctx context.Context, f *findings) (string, erro
 		partitions := stopped[stop.Cause]
 		f.add(Failure, stop.Remedy, "%s stops partitions %v. On partition %d, %s", stop.Cause, partitions, partitions[0], stop.Detail)
 	}
+	if lag > 0 && c.members == 0 && len(stops) == 0 {
+		f.add(Warning, "Start `weighvane run` before retention removes them",
+			"the state fits the settings and the log, but no instance is reading; records still to apply: %d", lag)
+	}
 	return fmt.Sprintf("fits the settings and the log; records still to apply: %d", lag), nil
 }
 

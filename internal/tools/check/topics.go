@@ -15,6 +15,8 @@ import (
 const (
 	// shortRetention is too little for a partition that stops on a Friday evening.
 	shortRetention = 3 * 24 * time.Hour
+	// smallRetention is what one partition takes in within minutes at full speed.
+	smallRetention = 1 << 30
 	// largestOutput is the size that the engine's limits keep every output under.
 	largestOutput = 1_000_000
 )
@@ -31,24 +33,37 @@ func (c *checker) topics(ctx context.Context) (all []Finding) {
 
 func (c *checker) topic(ctx context.Context, topic string) []Finding {
 	f := findings{check: "topics"}
-	partitions, err := c.Kafka.Partitions(ctx, topic)
+	described, err := c.Kafka.DescribeTopic(ctx, topic)
 	switch missing := errors.Is(err, stream.ErrUnknownTopic); {
 	case missing && !c.settings.Kafka.CreateTopics:
 		f.add(Failure, "Create it, correct kafka.topics, or set kafka.create_topics: true", "%s does not exist", topic)
 	case missing && c.settings.Kafka.Embedded():
 		f.add(OK, "", "%s will be created", topic)
 	case missing:
-		f.add(Warning, "Check the name in kafka.topics, and create the topic yourself if the user may not",
-			"%s does not exist, so run will try to create it", topic)
+		c.creation(ctx, &f, topic)
 	case err != nil:
-		f.kafkaFailed(err, "Describe on the topic "+topic)
+		f.kafkaFailed(err, "Write on the topic "+topic)
 	default:
 		c.permission(ctx, &f, topic)
 		if !c.settings.Kafka.Embedded() {
-			c.topicSettings(ctx, &f, topic)
+			settings := c.topicSettings(ctx, &f, topic)
+			replicas(&f, topic, described.Partitions, settings)
 		}
 	}
-	return f.orOK("%s can be written to; partitions: %d", topic, partitions)
+	return f.orOK("%s can be written to; partitions: %d", topic, len(described.Partitions))
+}
+
+func (c *checker) creation(ctx context.Context, f *findings, topic string) {
+	err := c.Kafka.CheckCreate(ctx, topic, c.settings.Kafka.Partitions)
+	switch {
+	case errors.Is(err, stream.ErrDenied):
+		f.add(Failure, "Create it, correct kafka.topics, or grant the user Create on the topic "+topic, "%s does not exist: %v", topic, err)
+	case err != nil:
+		f.add(Failure, "Create it, or correct kafka.topics or kafka.partitions", "%s does not exist: %v", topic, err)
+	default:
+		f.add(Warning, "Check the name in kafka.topics, and check again once the topic exists",
+			"%s does not exist, so run will try to create it", topic)
+	}
 }
 
 func (c *checker) permission(ctx context.Context, f *findings, topic string) {
@@ -74,12 +89,12 @@ func (c *checker) permission(ctx context.Context, f *findings, topic string) {
 	}
 }
 
-func (c *checker) topicSettings(ctx context.Context, f *findings, topic string) {
+func (c *checker) topicSettings(ctx context.Context, f *findings, topic string) stream.TopicSettings {
 	settings, err := c.Kafka.TopicSettings(ctx, topic)
 	if err != nil {
 		f.add(Warning, "Grant the user DescribeConfigs on the topic; only this check needs it",
-			"compaction, retention and record size were not checked: %v", err)
-		return
+			"compaction, retention, record size and min.insync.replicas were not checked: %v", err)
+		return stream.TopicSettings{}
 	}
 	set := func(setting string) string { return fmt.Sprintf("Set %s on the topic %s", setting, topic) }
 	isEvents := topic == c.Group.Topic
@@ -93,6 +108,9 @@ func (c *checker) topicSettings(ctx context.Context, f *findings, topic string) 
 		f.add(Warning, set("a longer retention.ms"), "%s keeps records for %s: a longer outage loses events, and a rebuild reaches back no further",
 			topic, engine.Duration(settings.Retention))
 	}
+	if size := settings.RetentionBytes; isEvents && size > 0 && size < smallRetention {
+		f.add(Warning, set("a larger retention.bytes, or -1,"), "%s keeps only %d bytes of each partition: a larger backlog loses events", topic, size)
+	}
 	if size := settings.MaxMessageBytes; size > 0 && size < largestOutput {
 		effect := "a larger output would stop its partition"
 		if isEvents {
@@ -100,4 +118,5 @@ func (c *checker) topicSettings(ctx context.Context, f *findings, topic string) 
 		}
 		f.add(Warning, set("max.message.bytes=1048588, Kafka's default,"), "%s takes records of at most %d bytes: %s", topic, size, effect)
 	}
+	return settings
 }
