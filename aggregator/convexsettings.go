@@ -2,7 +2,7 @@ package aggregator
 
 import (
 	"cmp"
-	"strings"
+	"errors"
 
 	"github.com/weighvane/weighvane/aggregator/convex"
 )
@@ -87,11 +87,10 @@ func (s *settings) convexOptions() ([]convex.Option, error) {
 	return options, nil
 }
 
-// blame turns an error of package convex, which starts with the option's name, into an [*OptionError].
+// blame turns an error of package convex, which wraps its reason, into an [*OptionError].
 func (o optionSet) blame(err error) error {
 	if err == nil {
 		return nil
 	}
-	_, reason, _ := strings.Cut(err.Error(), " ")
-	return o.refuse("%s", reason)
+	return o.refuse("%v", errors.Unwrap(err))
 }

@@ -37,7 +37,7 @@ func Simplex() Domain { return Domain{} }
 // Ball holds the points within radius of 0, in the regularizer's own norm. The radius is from 1e-30 to 1e30.
 func Ball(radius float64) (Domain, error) {
 	if !within(radius, 1/farthest, farthest) {
-		return Domain{}, fmt.Errorf("radius must be from %g to %g, not %v", 1/farthest, farthest, radius)
+		return Domain{}, refuse("radius", fmt.Errorf("must be from %g to %g, not %v", 1/farthest, farthest, radius))
 	}
 	return Domain{ball, radius}, nil
 }

@@ -72,3 +72,6 @@ func (s settings) decay() float64 {
 	}
 	return vec.Exp(-math.Ln2 / s.halfLife)
 }
+
+// refuse wraps the reason, so that a caller who names the parameter itself can have it alone.
+func refuse(parameter string, reason error) error { return fmt.Errorf("%s %w", parameter, reason) }

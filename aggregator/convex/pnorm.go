@@ -13,7 +13,7 @@ const leastP = 1.01
 // PNorm is Ψ(w) = ½‖w‖ₚ², for p from 1.01 to 2. A p near 1 favors sparse points.
 func PNorm(p float64) (Regularizer, error) {
 	if !within(p, leastP, 2) {
-		return nil, fmt.Errorf("p must be from %v to 2, not %v", leastP, p)
+		return nil, refuse("p", fmt.Errorf("must be from %v to 2, not %v", leastP, p))
 	}
 	return pNorm{p: p, q: p / (p - 1)}, nil
 }

@@ -20,26 +20,26 @@ const (
 func QNorm(q [][]float64) (Regularizer, error) {
 	size := len(q)
 	if size < 1 || size > maxQRows {
-		return nil, fmt.Errorf("q must have from 1 to %d rows, not %d", maxQRows, size)
+		return nil, refuse("q", fmt.Errorf("must have from 1 to %d rows, not %d", maxQRows, size))
 	}
 	n := &qNorm{matrix: make([][]float64, size), whole: newCholesky(size), face: newCholesky(size)}
 	carve(size, &n.scratch, &n.point, &n.target)
 	for i, row := range q {
 		if len(row) != size {
-			return nil, fmt.Errorf("q must be square, but row %d of %d has %d numbers", i+1, size, len(row))
+			return nil, refuse("q", fmt.Errorf("must be square, but row %d of %d has %d numbers", i+1, size, len(row)))
 		}
 		if !allWithin(row, farthest) || row[i] < 1/farthest {
-			return nil, fmt.Errorf("q must have numbers within ±%g and a diagonal of at least %g, unlike row %d", farthest, 1/farthest, i+1)
+			return nil, refuse("q", fmt.Errorf("must have numbers within ±%g and a diagonal of at least %g, unlike row %d", farthest, 1/farthest, i+1))
 		}
 		n.matrix[i] = slices.Clone(row)
 		for j := range i {
 			if math.Abs(row[j]-q[j][i]) > slack*math.Sqrt(row[i]*q[j][j]) {
-				return nil, fmt.Errorf("q must be symmetric, but row %d, column %d has %v and its mirror image %v", i+1, j+1, row[j], q[j][i])
+				return nil, refuse("q", fmt.Errorf("must be symmetric, but row %d, column %d has %v and its mirror image %v", i+1, j+1, row[j], q[j][i]))
 			}
 			n.matrix[j][i] = row[j]
 		}
 		if !n.whole.extend(n.matrix, i) {
-			return nil, fmt.Errorf("q must be positive definite, and stops being so at row %d", i+1)
+			return nil, refuse("q", fmt.Errorf("must be positive definite, and stops being so at row %d", i+1))
 		}
 	}
 	return n, nil

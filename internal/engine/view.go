@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -32,6 +33,18 @@ type ModelSummary struct {
 	Assignments uint64 `json:"assignments"`
 	// Switches are those set for all keys.
 	Switches
+}
+
+// Merge includes the same model's summary on another partition. A switch counts if any has it.
+func (m *ModelSummary) Merge(other ModelSummary) {
+	m.Kind = cmp.Or(m.Kind, other.Kind)
+	m.Rule = cmp.Or(m.Rule, other.Rule)
+	m.Add(other.Totals)
+	m.Open += other.Open
+	m.Assignments += other.Assignments
+	m.Frozen = m.Frozen || other.Frozen
+	m.Pinned = cmp.Or(m.Pinned, other.Pinned)
+	m.Retired = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Retired, other.Retired))))
 }
 
 // Switches is what controls have set.

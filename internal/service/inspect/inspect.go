@@ -3,7 +3,6 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
@@ -111,8 +111,8 @@ func (in *Inspector) find(ctx context.Context, model, key string, horizon int) (
 	return e, view, err
 }
 
-func (in *Inspector) home(model, key string, partitions int) int {
-	return in.config.Partitioner.Partition([]byte(cmp.Or(key, model)), partitions)
+func (in *Inspector) home(modelName, key string, partitions int) int {
+	return in.config.Partitioner.Partition([]byte(model.KafkaKey(modelName, key)), partitions)
 }
 
 func (in *Inspector) partitions(ctx context.Context) (int, error) {

@@ -96,7 +96,7 @@ func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
 		model.Rejections = map[engine.Reason]uint64{}
 		for _, r := range readings {
 			if share := r.summary.Models[name]; share.Events > 0 {
-				model.add(share)
+				model.Merge(share)
 				model.Lag = addLag(model.Lag, r.Lag)
 			}
 		}
@@ -119,15 +119,6 @@ func (in *Inspector) readPartition(ctx context.Context, partition int) reading {
 		r.summary = e.Summary()
 	}
 	return r
-}
-
-func (m *Model) add(share engine.ModelSummary) {
-	m.Add(share.Totals)
-	m.Open += share.Open
-	m.Assignments += share.Assignments
-
-	m.Frozen, m.Pinned = m.Frozen || share.Frozen, cmp.Or(m.Pinned, share.Pinned)
-	m.Retired = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Retired, share.Retired))))
 }
 
 func addCounts(dst, counts map[engine.Reason]uint64) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/wire"
 )
 
@@ -37,9 +38,9 @@ func (in *Intake) Parse(text []byte) Event {
 	var decoded engine.Event
 	decoder.Decode(text, &decoded)
 
-	model, known := in.config.Models[string(decoded.Model)]
+	settings, known := in.config.Models[string(decoded.Model)]
 	event := Event{
-		Text: text, Type: decoded.Type, Fault: decoded.Fault, silent: whySilent(model.Kind, &decoded),
+		Text: text, Type: decoded.Type, Fault: decoded.Fault, silent: whySilent(settings.Kind.Traits(), &decoded),
 		Teaches: decoded.Type != engine.PredictEvent || len(decoded.Choice) > 0 || decoded.P.Shape != engine.Absent,
 		empty:   decoded.Type == engine.OutcomeEvent && decoded.Value.Shape == engine.Absent && len(decoded.Losses) == 0,
 	}
@@ -47,15 +48,13 @@ func (in *Intake) Parse(text []byte) Event {
 		event.Fault = engine.Faultf(engine.UnknownModel, "model: %.300q is not one of %s",
 			decoded.Model, strings.Join(slices.Sorted(maps.Keys(in.config.Models)), ", "))
 	}
-	if event.empty = event.empty && event.Fault == nil; event.empty && model.Loss != "log_wealth" {
+	event.empty = event.empty && event.Fault == nil
+	if event.empty && !model.LossNamed(settings.Loss).PriceRatios {
 		event.Fault = engine.Faultf(engine.NoValue, "value: an outcome or reward needs a field of this name")
 	}
 	event.everywhere = event.Fault == nil && (decoded.Type == engine.TickEvent || decoded.Type == engine.ControlEvent && decoded.All)
 
-	key := decoded.Key
-	if len(key) == 0 {
-		key = decoded.Model
-	}
+	key := model.KafkaKey(decoded.Model, decoded.Key)
 	// The engine rejects a longer key wherever it finds it, but the record must still fit.
 	event.Key = bytes.Clone(key[:min(len(key), engine.MaxKeyBytes)])
 	return event
@@ -79,7 +78,7 @@ func (in *Intake) ParseQuestion(text []byte) Event {
 	return event
 }
 
-func whySilent(kind engine.Kind, event *engine.Event) string {
+func whySilent(kind model.Traits, event *engine.Event) string {
 	switch {
 	case event.Quiet:
 		return "quiet: a quiet event has no prediction"
@@ -87,9 +86,9 @@ func whySilent(kind engine.Kind, event *engine.Event) string {
 		return ""
 	case event.Type != engine.OutcomeEvent:
 		return "type: advice, controls and ticks have no prediction"
-	case kind == engine.Bandit:
+	case kind.Feedback == model.BanditFeedback:
 		return "type: a reward has no prediction"
-	case kind == engine.Ensemble && len(event.ID) > 0 && len(event.Advice) == 0 && len(event.Losses) == 0:
+	case kind.TakesAdvice && len(event.ID) > 0 && len(event.Advice) == 0 && len(event.Losses) == 0:
 		return "type: the outcome of an earlier round has no prediction"
 	}
 	return ""

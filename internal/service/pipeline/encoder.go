@@ -2,9 +2,9 @@ package pipeline
 
 import (
 	"bytes"
-	"cmp"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/wire"
 )
 
@@ -40,7 +40,7 @@ func (e *encoder) Rejection(r *engine.Rejection) {
 }
 
 func (e *encoder) keyOf(s *engine.Subject) []byte {
-	e.key = append(e.key[:0], cmp.Or(s.Key, s.Model)...)
+	e.key = append(e.key[:0], model.KafkaKey(s.Model, s.Key)...)
 	return e.key
 }
 

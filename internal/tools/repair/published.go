@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/stream"
@@ -78,7 +79,7 @@ func (d *Deployment) answerEntry(record *stream.Record, wanted func(model string
 	}
 	switch {
 	case !wanted(prediction.Model):
-	case d.Models[prediction.Model].Kind == engine.Bandit:
+	case d.Models[prediction.Model].Kind.Traits().Feedback == model.BanditFeedback:
 		value = bytes.Clone(record.Value)
 	case prediction.Automatic():
 		value, _ = json.Marshal(prediction.Published) // decoded text and numbers cannot fail

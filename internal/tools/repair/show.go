@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
@@ -78,31 +78,31 @@ func (o *Overview) add(p *PartitionOverview, summary engine.Summary) {
 		p.Clock = time.UnixMilli(summary.Clock).UTC()
 	}
 	for name, m := range summary.Models {
-		p.Keys, p.Open = p.Keys+m.Keys, p.Open+m.Open
+		p.Keys += m.Keys
+		p.Open += m.Open
 		sum := o.Models[name]
-		m.Add(sum.Totals)
-		m.Open, m.Assignments = m.Open+sum.Open, m.Assignments+sum.Assignments
-		o.Models[name] = m
+		sum.Merge(m)
+		o.Models[name] = sum
 	}
 }
 
 // ShowLearner describes one learner. A negative horizon means the key's first.
-func ShowLearner(ctx context.Context, store state.Store, model, key string, horizon int) (*engine.LearnerView, error) {
-	o, err := Show(ctx, store, model)
+func ShowLearner(ctx context.Context, store state.Store, modelName, key string, horizon int) (*engine.LearnerView, error) {
+	o, err := Show(ctx, store, modelName)
 	if err != nil {
 		return nil, err
 	}
 	if len(o.Partitions) == 0 {
 		return nil, errNoState
 	}
-	if model == "" {
+	if modelName == "" {
 		names := slices.Sorted(maps.Keys(o.Models))
 		if len(names) != 1 {
 			return nil, fmt.Errorf("pass --model as well: the models are %s", strings.Join(names, ", "))
 		}
-		model = names[0]
+		modelName = names[0]
 	}
-	p := o.Partitions[o.Partitioner.Partition([]byte(cmp.Or(key, model)), len(o.Partitions))]
+	p := o.Partitions[o.Partitioner.Partition([]byte(model.KafkaKey(modelName, key)), len(o.Partitions))]
 	var view *engine.LearnerView
 	switch {
 	case p.Stop != nil:
@@ -110,7 +110,7 @@ func ShowLearner(ctx context.Context, store state.Store, model, key string, hori
 	case p.Offset != nil:
 		e, err := engine.OpenStored(stored.Unfenced(ctx, store, p.Partition))
 		if err == nil {
-			view, err = e.Learner(model, key, horizon)
+			view, err = e.Learner(modelName, key, horizon)
 		}
 		if err != nil {
 			return nil, explain(err)
@@ -120,7 +120,7 @@ func ShowLearner(ctx context.Context, store state.Store, model, key string, hori
 	case view != nil:
 		return view, nil
 	case horizon >= 0:
-		return nil, fmt.Errorf("model %s has no learner for key %q at horizon %d", model, key, horizon)
+		return nil, fmt.Errorf("model %s has no learner for key %q at horizon %d", modelName, key, horizon)
 	}
-	return nil, fmt.Errorf("model %s has no learner for key %q", model, key)
+	return nil, fmt.Errorf("model %s has no learner for key %q", modelName, key)
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 // The values of the label "of": the learner, and the plain average or even split that it is judged by.
@@ -94,7 +95,7 @@ func (c *modelCounters) addStrays(before, after map[engine.Reason]uint64) {
 
 // asLoss negates a bandit's rewards, so that one query serves every kind of model.
 func asLoss(c engine.Comparison, kind engine.Kind) engine.Comparison {
-	if kind == engine.Bandit {
+	if kind.Traits().Feedback == model.BanditFeedback {
 		return engine.Comparison{Learner: -c.Learner, Even: -c.Even}
 	}
 	return c
