@@ -70,10 +70,7 @@ type keyPage struct {
 
 // Page writes the result as an HTML page that needs no other file. Its script only adds ways to look things up.
 func Page(out io.Writer, r *backtest.Result, source string) error {
-	w := writer{Result: r, limit: pageRows, anchors: map[string]string{}}
-	for i, k := range r.Trace.Keys {
-		w.anchors[keyName(k.Name)] = fmt.Sprint("key-", i+1)
-	}
+	w := pageWriter(r)
 	hash := sha256.Sum256([]byte(script))
 	p := page{
 		Source: escaped(source), Heading: w.heading(), Verdict: w.verdict(&r.Summary), Assumption: r.Assumption, Settings: r.Settings,
@@ -88,6 +85,14 @@ func Page(out io.Writer, r *backtest.Result, source string) error {
 		return err
 	}
 	return buffered.Flush()
+}
+
+func pageWriter(r *backtest.Result) writer {
+	w := writer{Result: r, limit: pageRows, anchors: map[string]string{}}
+	for i, k := range r.Trace.Keys {
+		w.anchors[keyName(k.Name)] = fmt.Sprint("key-", i+1)
+	}
+	return w
 }
 
 func (w writer) limits() []string {
