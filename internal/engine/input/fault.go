@@ -48,6 +48,11 @@ func Reasons() []Reason {
 type Fault struct {
 	Reason Reason `json:"reason"`
 	Detail string `json:"detail"`
+	// The parts of Detail, for a caller that has other names for an event's fields. They are set by
+	// Of and OfExpert, and are neither published nor stored.
+	Field   string `json:"-"`
+	Expert  string `json:"-"`
+	Problem string `json:"-"`
 }
 
 // Faultf makes a Fault with a formatted detail.
@@ -60,7 +65,16 @@ func (f *Fault) Of(field string) *Fault {
 	if f == nil {
 		return nil
 	}
-	return &Fault{Reason: f.Reason, Detail: field + ": " + f.Detail}
+	return &Fault{Reason: f.Reason, Detail: field + ": " + f.Detail, Field: field, Problem: f.Detail}
+}
+
+// OfExpert is Of for one expert's entry in a field.
+func (f *Fault) OfExpert(field string, expert []byte) *Fault {
+	named := f.Of(field + "." + Clip(expert))
+	if named != nil {
+		named.Field, named.Expert = field, Clip(expert)
+	}
+	return named
 }
 
 // Clip shortens a user's text for a message.

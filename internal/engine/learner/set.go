@@ -35,7 +35,7 @@ func (set *Set) Grow(w *Workspace, horizon int, r *Roster) (*Learner, *input.Fau
 	m := w.model
 	begun, err := policies[m.Feedback].begin(m, r.Names)
 	if err != nil {
-		return nil, input.Faultf(input.Unsupported, "advice: rule %s cannot take these %d experts: %v", m.Settings.RuleName(), len(r.Names), err)
+		return nil, input.Faultf(input.Unsupported, "rule %s cannot take these %d experts: %v", m.Settings.RuleName(), len(r.Names), err).Of("advice")
 	}
 	if !found {
 		*set = slices.Insert(*set, i, Learner{Horizon: horizon})

@@ -47,7 +47,7 @@ func (s *Submission) Check(m *model.Model) (shared model.Form, width int, fault 
 			fault = input.Faultf(input.InvalidField, "has %d numbers where others in the round have %d", n, width)
 		}
 		if fault != nil {
-			return 0, 0, fault.Of(s.field() + "." + input.Clip(said.Name))
+			return 0, 0, fault.OfExpert(s.field(), said.Name)
 		}
 		shared, width = form, n
 	}
@@ -161,8 +161,8 @@ func (s *Submission) namesWith(m *model.Model, names, newcomers []string, restar
 			}
 		}
 	} else if rule := m.LiveRule(); !rule.Elastic {
-		return nil, input.Faultf(input.Unsupported, "%s.%s: rule %s cannot take a new expert; reset the key, or use another rule",
-			s.field(), newcomers[0], rule.Name)
+		return nil, input.Faultf(input.Unsupported, "rule %s cannot take a new expert; reset the key, or use another rule",
+			rule.Name).OfExpert(s.field(), []byte(newcomers[0]))
 	}
 	slices.Sort(joining)
 	names = slices.Concat(names, slices.Compact(joining))
@@ -201,7 +201,7 @@ func (s *Submission) checkAttendance(w *Workspace, r *Roster, places []int) *inp
 		switch {
 		case place < 0:
 		case i < s.Fresh && seen[place] != unmentioned:
-			return input.Faultf(input.InvalidField, "%s.%s: given twice, or the name of a built-in expert", s.field(), r.Names[place])
+			return input.Faultf(input.InvalidField, "given twice, or the name of a built-in expert").OfExpert(s.field(), []byte(r.Names[place]))
 		case seen[place] == present:
 			places[i] = -1
 		case s.Forecasts[i].Shape == input.Absent:
@@ -212,8 +212,8 @@ func (s *Submission) checkAttendance(w *Workspace, r *Roster, places []int) *inp
 		}
 	}
 	if m := w.model; awake < len(r.Names) && !m.LiveRule().Elastic && m.TakesAdvice {
-		return input.Faultf(input.Unsupported, "%s: rule %s needs all %d experts in every round, and %d are missing",
-			s.field(), m.LiveRule().Name, len(r.Names), len(r.Names)-awake)
+		return input.Faultf(input.Unsupported, "rule %s needs all %d experts in every round, and %d are missing",
+			m.LiveRule().Name, len(r.Names), len(r.Names)-awake).Of(s.field())
 	}
 	return nil
 }
