@@ -175,6 +175,8 @@ func (e *ensemble) outcome(k *keyState, r *round, event *Event) *input.Fault {
 	switch {
 	case r.status == expired:
 		return input.Faultf(input.Late, "id: the window of round %q has closed", r.id)
+	case e.addsHorizon(r, event):
+		return e.addHorizon(k, r, event)
 	case r.status == settled || len(r.early) > 0:
 		return input.Faultf(input.Duplicate, "id: round %q already has its outcome", r.id)
 	}
