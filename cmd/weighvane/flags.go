@@ -73,16 +73,6 @@ func (f *settingsFlags) completeModels(*cobra.Command, []string, string) ([]stri
 	return settings.ModelNames(), cobra.ShellCompDirectiveNoFileComp
 }
 
-// addForecastFlags adds the flags that say how to read a table of forecasts.
-func addForecastFlags(command *cobra.Command, options *table.ForecastOptions) {
-	flags := command.Flags()
-	flags.StringVar(&options.Outcome, "outcome", "", "the `column` that holds what happened (default outcome)")
-	flags.StringVar(&options.Time, "time-column", "", "the `column` that labels the rows (default time or date)")
-	flags.StringVar(&options.Key, "key-column", "", "the `column` that tells one series from another (default key)")
-	flags.StringSliceVar(&options.Ignore, "ignore", nil, "`columns` that are not experts")
-	addTableFlags(command, &options.Options)
-}
-
 // addTableFlags adds --decimal and --sheet.
 func addTableFlags(command *cobra.Command, options *table.Options) {
 	command.Flags().StringVar(&options.Decimal, "decimal", "", "a table's decimal `mark`: point or comma (default judged from the numbers)")

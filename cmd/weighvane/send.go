@@ -19,27 +19,27 @@ func newSendCommand() *cobra.Command {
 	var flags settingsFlags
 	var options feed.Options
 	command := &cobra.Command{
-		Use:   "send FILE|-",
+		Use:   "send FILE|FOLDER|-",
 		Short: "Write JSON Lines or a table into the events topic",
 		Long: `Send writes events into the events topic, each on its key's partition, and returns once
 Kafka has them all.
 
-The input is JSON Lines (a bare number is an outcome), or a CSV, TSV or xlsx table with an
-outcome column, a column for each expert, and optionally time, key and tau.`,
+The input is JSON Lines (a bare number is an outcome), or any table that backtest reads. With
+the same flags for reading it, each key and horizon ends with the backtest's weights.`,
 		Example: `  seq 100 | weighvane send --key s17 -
   weighvane send --model load forecasts.csv
   weighvane send --quiet history.csv    # learn from the past without publishing`,
 		Args:              oneFile,
-		ValidArgsFunction: completeFiles("jsonl", "ndjson", "json", "csv", "tsv", "xlsx", "txt"),
+		ValidArgsFunction: completeFiles("jsonl", "ndjson", "json", "csv", "tsv", "xlsx", "parquet", "txt"),
 		RunE: func(command *cobra.Command, args []string) error {
-			return runSend(command, &flags, args[0], options)
+			return explainTableError(runSend(command, &flags, args[0], options))
 		},
 	}
 	flags.addConnection(command)
 	command.Flags().StringVar(&options.Model, "model", "", "the model's `name`, for events that give none")
 	command.Flags().StringVar(&options.Key, "key", "", "the `key`, for events that give none")
 	command.Flags().BoolVar(&options.Quiet, "quiet", false, "learn from the events without publishing anything")
-	addForecastFlags(command, &options.Table)
+	addForecastFlags(command, &options.Table, &options.Timing)
 	_ = command.RegisterFlagCompletionFunc("model", flags.completeModels)
 	return command
 }
@@ -57,7 +57,8 @@ func runSend(command *cobra.Command, flags *settingsFlags, file string, options 
 	defer writer.Close()
 	options.Models = writer.Settings.Models
 	s := sender{writer: writer, source: input.Name, log: command.ErrOrStderr()}
-	err = feed.Read(input, options, func(lines []replay.Line) error { return s.send(command.Context(), lines) })
+	options.Warn = func(warning string) { fmt.Fprintf(s.log, "Warning: %s.\n", warning) }
+	err = feed.Read(command.Context(), input, options, func(lines []replay.Line) error { return s.send(command.Context(), lines) })
 	if err == nil || s.sent > 0 {
 		s.report()
 	}

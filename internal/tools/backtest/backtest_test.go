@@ -13,7 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/weighvane/weighvane/internal/config"
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
@@ -32,15 +33,15 @@ func noisy(rows, keys int) string {
 func TestRowsThatCannotBeLearnedAreListed(t *testing.T) {
 	text := "outcome,a,b\n10,10,\n10,,\n,4,4\n10,1e200,1\n10,7,7\n"
 	for _, delay := range []int{0, 2} {
-		result, rows := predict(t, text, Options{Delay: delay})
+		result, rows := predict(t, text, delayed(delay))
 		assert.Equal(t, 2, result.Rounds)
 		assert.InDelta(t, 4.5, result.MeanLoss, 1e-12)
 		assert.Equal(t, []string{"", "no_advice", "no_value", "out_of_range", ""}, column(rows, "skipped"))
 		assert.InDelta(t, 4, rows[2].number(t, "prediction"), 1e-12, "a row without an outcome is still predicted")
 		assert.Empty(t, rows[1]["prediction"])
 		require.Len(t, result.Skipped.Rows, 3)
-		assert.Equal(t, SkippedRow{3, engine.NoAdvice, "no expert has a forecast"}, result.Skipped.Rows[0])
-		assert.Equal(t, SkippedRow{4, engine.NoValue, "no outcome"}, result.Skipped.Rows[1])
+		assert.Equal(t, SkippedRow{3, input.NoAdvice, "no expert has a forecast"}, result.Skipped.Rows[0])
+		assert.Equal(t, SkippedRow{4, input.NoValue, "no outcome"}, result.Skipped.Rows[1])
 		assert.Contains(t, result.Skipped.Rows[2].Detail, "column a: 1e+200")
 	}
 }
@@ -70,7 +71,7 @@ func TestDelayMatchesNaiveHedge(t *testing.T) {
 
 func TestRareKeyWaitsForItsOutcome(t *testing.T) {
 	text := strings.Replace(noisy(4*rowsPerTick, 1), "\n0,k0,", "\n0,rare,", 1)
-	assert.Equal(t, 4*rowsPerTick, run(t, text, Options{Delay: 1}).Rounds)
+	assert.Equal(t, 4*rowsPerTick, run(t, text, delayed(1)).Rounds)
 }
 
 func TestEngineForgetsFinishedRounds(t *testing.T) {
@@ -79,12 +80,13 @@ func TestEngineForgetsFinishedRounds(t *testing.T) {
 		require.NoError(t, err)
 		source, err := table.NewForecasts(in, table.ForecastOptions{})
 		require.NoError(t, err)
-		plan, err := newPlan(source, Options{Delay: 3})
+		plan, err := newPlan(source, delayed(3))
 		require.NoError(t, err)
-		p, err := newPlayer(plan, in.Name)
+		p, err := newEvaluator(t.Context(), plan, newTracer(plan), nil)
 		require.NoError(t, err)
-		for row := source.Next(); row != nil; row = source.Next() {
-			require.NoError(t, p.play(row))
+		for part, err := range plan.timeline.Parts(t.Context()) {
+			require.NoError(t, err)
+			require.NoError(t, part(p))
 		}
 		entries, _ := p.engine.Resident()
 		return entries
@@ -105,7 +107,7 @@ func TestKeysLearnApart(t *testing.T) {
 
 func TestOutcomesAloneUseBuiltInExperts(t *testing.T) {
 	text := "time,outcome\n1,5\n2,7\n3,10\n4,\n"
-	result, rows := predict(t, text, Options{Model: engine.Model{Kind: engine.Series, Experts: map[string]engine.Expert{"last": {Kind: "last"}}}})
+	result, rows := predict(t, text, Options{Model: model.Settings{Kind: model.Series, Experts: map[string]model.Expert{"last": {Kind: "last"}}}})
 	assert.Equal(t, []string{"", "5", "7", "10"}, column(rows, "prediction"))
 	assert.Equal(t, []string{"too_early", "", "", "no_value"}, column(rows, "skipped"))
 	assert.InDelta(t, 6.5, result.MeanLoss, 1e-12)
@@ -114,12 +116,12 @@ func TestOutcomesAloneUseBuiltInExperts(t *testing.T) {
 	standard := run(t, text, Options{})
 	assert.Contains(t, standard.Settings, "kind: series")
 	assert.Contains(t, standard.Names, "season_7")
-	_, rows = predict(t, text, Options{Model: engine.Model{Quantiles: []float64{0.1, 0.9}}})
+	_, rows = predict(t, text, Options{Model: model.Settings{Quantiles: []float64{0.1, 0.9}}})
 	assert.Equal(t, []string{"0.1", "0.9"}, column(rows[6:], "tau"))
 }
 
 func TestBuiltInExpertsJoinColumns(t *testing.T) {
-	model := engine.Model{Kind: engine.Ensemble, Experts: map[string]engine.Expert{"m": {Kind: "constant", Value: new(5.0)}}}
+	model := model.Settings{Kind: model.Ensemble, Experts: map[string]model.Expert{"m": {Kind: "constant", Value: new(5.0)}}}
 	result, rows := predict(t, "outcome,z,a\n5,9,\n5,9,1\n5,9,2\n", Options{Model: model})
 	assert.Equal(t, "m", result.BestExpert.Name)
 	assert.Equal(t, []string{"0.5", "0", "0.5"}, []string{rows[0]["weight_z"], rows[0]["weight_a"], rows[0]["weight_m"]})
@@ -147,7 +149,7 @@ func TestLabels(t *testing.T) {
 
 // With one expert the engine and the hindsight must agree, whatever the loss does to odd values.
 func TestHindsightScoresAsTheEngineDoes(t *testing.T) {
-	for _, model := range []engine.Model{
+	for _, model := range []model.Settings{
 		{Loss: "squared", Range: []float64{0.2, 0.8}}, {Loss: "absolute"}, {Loss: "percentage"}, {Tau: new(0.8)},
 		{Loss: "log"}, {Loss: "brier"}, {Loss: "log_wealth"}, {Loss: "zero_one"},
 	} {
@@ -226,20 +228,20 @@ func TestRefusals(t *testing.T) {
 		{"outcome,a\n,1\n", Options{}, false, "line 2: no outcome"},
 		{`{"value":1}`, Options{}, false, "replay"},
 		{plain, withRule("best"), true, `rule: "best"`},
-		{plain, Options{Delay: -1}, true, "delay"},
-		{"outcome\n1\n", Options{Delay: 1}, true, "delay: needs columns"},
-		{plain, Options{Model: engine.Model{Prior: map[string]float64{"A": 0.5}}}, true, `prior: "A"`},
-		{plain, Options{Model: engine.Model{Kind: engine.Series}}, true, "--ignore"},
-		{plain, Options{Model: engine.Model{Kind: engine.Bandit}}, true, "evaluate"},
-		{levels, Options{Model: engine.Model{Tau: new(0.9)}}, true, "tau: contradicts"},
-		{levels, Options{Model: engine.Model{Loss: "squared"}}, true, "needs pinball"},
+		{plain, delayed(-1), true, "delay"},
+		{"outcome\n1\n", delayed(1), true, "delay: needs columns"},
+		{plain, Options{Model: model.Settings{Prior: map[string]float64{"A": 0.5}}}, true, `prior: "A"`},
+		{plain, Options{Model: model.Settings{Kind: model.Series}}, true, "--ignore"},
+		{plain, Options{Model: model.Settings{Kind: model.Bandit}}, true, "evaluate"},
+		{levels, Options{Model: model.Settings{Tau: new(0.9)}}, true, "tau: contradicts"},
+		{levels, Options{Model: model.Settings{Loss: "squared"}}, true, "needs pinball"},
 	} {
 		_, err := try(t, c.text, c.options)
 		require.ErrorContains(t, err, c.want)
 		if c.misuse {
-			assert.ErrorAs(t, err, new(*engine.SettingError), c.want)
+			assert.ErrorAs(t, err, new(*model.SettingError), c.want)
 		} else {
-			assert.NotErrorAs(t, err, new(*engine.SettingError), c.want)
+			assert.NotErrorAs(t, err, new(*model.SettingError), c.want)
 		}
 	}
 }

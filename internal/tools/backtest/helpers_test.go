@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/internal/tools/table"
 )
@@ -71,7 +71,12 @@ func predict(t testing.TB, text string, options Options) (*Result, []record) {
 }
 
 func withRule(rule string) Options {
-	return Options{Model: engine.Model{Learning: engine.Learning{Rule: rule}}}
+	return Options{Model: model.Settings{Learning: model.Learning{Rule: rule}}}
+}
+
+func delayed(rounds int) (options Options) {
+	options.Delay = rounds
+	return options
 }
 
 func column(rows []record, name string) (cells []string) {

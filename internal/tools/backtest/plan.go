@@ -12,33 +12,33 @@ import (
 
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/experts"
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/table"
+	"github.com/weighvane/weighvane/internal/tools/timeline"
 )
-
-// maxWaiting limits the rounds that await an outcome at one time, over all keys.
-const maxWaiting = 1_000_000
 
 // plan is a backtest's options, fitted to its table.
 type plan struct {
 	Options
-	source *table.Forecasts
-	loss   string
+	source   *table.Forecasts
+	timeline *timeline.Timeline
+	loss     model.Loss
+	traits   model.Traits
 	// levels are the quantile levels that are forecast, if any.
 	levels []float64
 	// experts has every name, built-in ones too, in the engine's order.
 	experts []string
-	// rivals are the rules that are scored beside the live one, and unfit those that cannot be.
-	rivals engine.Shadows
-	unfit  []Ranked
+	// shadows are the rules that are scored beside the live one, and unfit those that cannot be.
+	shadows model.Shadows
+	unfit   []Ranked
 }
 
-func misfit(setting, format string, args ...any) error {
-	return &engine.SettingError{Path: []string{setting}, Reason: fmt.Sprintf(format, args...)}
+func settingErrorf(setting, format string, args ...any) error {
+	return &model.SettingError{Path: []string{setting}, Reason: fmt.Sprintf(format, args...)}
 }
 
 func newPlan(source *table.Forecasts, options Options) (*plan, error) {
-	p := &plan{Options: options, source: source, rivals: options.Model.Shadows}
+	p := &plan{Options: options, source: source, shadows: options.Model.Shadows}
 	p.Name = cmp.Or(p.Name, "forecast")
 	m := &p.Model
 	ranking := m.Rule == AllRules
@@ -49,15 +49,17 @@ func newPlan(source *table.Forecasts, options Options) (*plan, error) {
 		return nil, err
 	}
 	if ranking {
-		p.enterRivals()
+		p.shadowAllRules()
 	}
-	return p, nil
+	var err error
+	p.timeline, err = timeline.New(source, timeline.Options{Timing: p.Timing, Model: p.Name, NoOutcomes: p.loss.PriceRatios})
+	return p, err
 }
 
 // check is the engine's own, with the model's name taken off the path.
-func (p *plan) check(m engine.Model) error {
-	err := engine.Models{p.Name: m}.Check()
-	if wrong, ok := errors.AsType[*engine.SettingError](err); ok && len(wrong.Path) > 1 {
+func (p *plan) check(m model.Settings) error {
+	err := model.Models{p.Name: m}.Check()
+	if wrong, ok := errors.AsType[*model.SettingError](err); ok && len(wrong.Path) > 1 {
 		wrong.Path = wrong.Path[1:]
 	} else if ok {
 		wrong.Path = []string{"model"}
@@ -68,23 +70,18 @@ func (p *plan) check(m engine.Model) error {
 func (p *plan) fitKind() error {
 	m, columns := &p.Model, p.source.Experts
 	if m.Kind == "" {
-		if m.Kind = engine.Ensemble; len(columns) == 0 {
-			m.Kind = engine.Series
-		}
+		m.Kind = timeline.KindFor(p.source)
 	}
+	p.traits = m.Kind.Traits()
 	switch {
-	case m.Kind == engine.Bandit:
-		return misfit("model", "%s is a bandit: judge its logged decisions with weighvane evaluate", p.Name)
+	case p.traits.Feedback == model.BanditFeedback:
+		return settingErrorf("model", "%s is a bandit: score its logged decisions with weighvane evaluate", p.Name)
 	case m.Classes != nil:
-		return misfit("model", "%s has classes, and a table's cell cannot hold their probabilities: use weighvane replay", p.Name)
-	case m.Kind == engine.Series && len(columns) > 0:
-		return misfit("model", "%s is a series, which makes its own forecasts, but the table has a column %q: leave such columns out with --ignore", p.Name, columns[0])
-	case m.Kind == engine.Ensemble && len(columns)+len(m.Experts) == 0:
-		return misfit("model", "%s is an ensemble, but the table has no column of forecasts", p.Name)
-	case p.Delay < 0 || p.Delay >= maxWaiting:
-		return misfit("delay", "must be from 0 to %d rounds", maxWaiting-1)
-	case p.Delay > 0 && len(columns) == 0:
-		return misfit("delay", "needs columns of forecasts: built-in experts forecast the value that follows the last one seen")
+		return settingErrorf("model", "%s has classes, and a table's cell cannot hold their probabilities: use weighvane replay", p.Name)
+	case !p.traits.TakesAdvice && len(columns) > 0:
+		return settingErrorf("model", "%s is a series, which makes its own forecasts, but the table has a column %q: leave such columns out with --ignore", p.Name, columns[0])
+	case p.traits.TakesAdvice && len(columns)+len(m.Experts) == 0:
+		return settingErrorf("model", "%s is an ensemble, but the table has no column of forecasts", p.Name)
 	}
 	return nil
 }
@@ -93,25 +90,23 @@ func (p *plan) fitLoss() error {
 	m, taus := &p.Model, p.source.Taus
 	switch {
 	case taus == nil && m.Quantiles != nil && len(p.source.Experts) > 0:
-		return misfit("quantiles", "needs a tau column in the table; for one level, use --tau")
+		return settingErrorf("quantiles", "needs a tau column in the table; for one level, use --tau")
 	case taus == nil:
-	case m.Loss != "" && m.Loss != "pinball":
-		return misfit("loss", "a table with a tau column needs pinball, not %s", m.Loss)
-	case m.Tau != nil && !slices.Equal(taus, []float64{*m.Tau}):
-		return misfit("tau", "contradicts the table's tau column, which has %v", taus)
-	case m.Quantiles != nil && !slices.Equal(taus, m.Quantiles):
-		return misfit("quantiles", "contradicts the table's tau column, which has %v", taus)
+	case m.Loss != "" && m.Loss != model.Pinball:
+		return settingErrorf("loss", "a table with a tau column needs pinball, not %s", m.Loss)
+	case m.Tau != nil && !table.SameLevels(taus, []float64{*m.Tau}):
+		return settingErrorf("tau", "contradicts the table's tau column, which has %v", taus)
+	case m.Quantiles != nil && !table.SameLevels(taus, m.Quantiles):
+		return settingErrorf("quantiles", "contradicts the table's tau column, which has %v", taus)
 	default:
 		m.Tau, m.Quantiles = nil, taus
 	}
-	if p.levels = m.Quantiles; m.Tau != nil {
+	p.levels = m.Quantiles
+	if m.Tau != nil {
 		p.levels = []float64{*m.Tau}
 	}
-	if p.levels != nil {
-		m.Loss = cmp.Or(m.Loss, "pinball")
-	}
-	m.Loss = cmp.Or(m.Loss, "squared")
-	p.loss = m.Loss
+	m.Loss = m.LossName()
+	p.loss = model.LossNamed(m.Loss)
 	return nil
 }
 
@@ -126,7 +121,7 @@ func (p *plan) listExperts() error {
 	slices.Sort(p.experts)
 	for _, name := range slices.Sorted(maps.Keys(m.Prior)) {
 		if p.place(name) < 0 {
-			return misfit("prior", "%q is not one of the experts %q", name, p.experts[:min(len(p.experts), 20)])
+			return settingErrorf("prior", "%q is not one of the experts %q", name, p.experts[:min(len(p.experts), 20)])
 		}
 	}
 	return nil
@@ -139,37 +134,37 @@ func (p *plan) place(expert string) int {
 	return -1
 }
 
-// enterRivals makes a shadow of every other rule that suits the settings.
-func (p *plan) enterRivals() {
-	p.rivals = engine.Shadows{}
+// shadowAllRules makes a shadow of every other rule that suits the settings.
+func (p *plan) shadowAllRules() {
+	p.shadows = model.Shadows{}
 	for _, name := range aggregator.Names() {
-		rival := p.Model
-		rival.Rule = string(name)
-		if wrong, ok := errors.AsType[*engine.SettingError](p.check(rival)); ok {
-			p.unfit = append(p.unfit, Ranked{Rule: rival.Rule, Unranked: wrong.Error()})
-		} else if rival.Rule != p.Model.Rule {
-			p.rivals[rival.Rule] = rival.Learning
+		other := p.Model
+		other.Rule = string(name)
+		if wrong, ok := errors.AsType[*model.SettingError](p.check(other)); ok {
+			p.unfit = append(p.unfit, Ranked{Rule: other.Rule, Unranked: wrong.Error()})
+		} else if other.Rule != p.Model.Rule {
+			p.shadows[other.Rule] = other.Learning
 		}
 	}
 }
 
-// played returns the model as the engine is given it. Only settings that do not affect learning differ.
-func (p *plan) played() engine.Model {
+// engineSettings returns the model as the engine is given it. Only settings that do not affect learning differ.
+func (p *plan) engineSettings() model.Settings {
 	m, publish := p.Model, []string{"scores"}
 	if p.Predictions != nil || p.Traced {
 		publish = append(publish, "weights")
 	}
-	if p.Table.Labels {
+	if p.loss.Labels {
 		publish = append(publish, "losses")
 	}
-	m.Publish, m.Shadows, m.Idle, m.RedisView = &publish, p.rivals, 0, false
-	m.Window, m.MaxRounds = new(engine.Duration(generations*time.Millisecond)), new(maxWaiting)
+	m.Publish, m.Shadows, m.Idle, m.RedisView = &publish, p.shadows, 0, false
+	m.Window, m.MaxRounds = new(model.Duration(generations*time.Millisecond)), new(timeline.MaxWaiting)
 	return m
 }
 
 // settings returns the block of a settings file that runs this model in the service.
 func (p *plan) settings() (string, error) {
 	oneLine := yaml.CustomMarshaler(func(list []float64) ([]byte, error) { return yaml.MarshalWithOptions(list, yaml.Flow(true)) })
-	text, err := yaml.MarshalWithOptions(map[string]engine.Models{"models": {p.Name: p.Model}}, oneLine)
+	text, err := yaml.MarshalWithOptions(map[string]model.Models{"models": {p.Name: p.Model}}, oneLine)
 	return string(text), err
 }

@@ -1,99 +1,155 @@
 package backtest
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/csv"
-	"io"
 	"maps"
 	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
-	"github.com/weighvane/weighvane/internal/tools/table"
+	"github.com/weighvane/weighvane/internal/tools/timeline"
 )
 
-// predictionFile writes a CSV row for each row of the table, with the weights that were played.
+// predictionFile puts rows in the table's order, whatever the order in which they were forecast.
 type predictionFile struct {
-	*plan
-	csv *csv.Writer
-	// places gives the expert of each column of weights: the table's in its order, then built-in ones.
-	places []int
-	cells  []string
+	mutex sync.Mutex
+	out   *bufio.Writer
+	// next is the index of the round to write, and early holds the text of later ones.
+	next  int
+	early map[int]string
 }
 
-func newPredictionFile(w io.Writer, p *plan) *predictionFile {
-	f := &predictionFile{plan: p, csv: csv.NewWriter(w)}
-	names := slices.Concat(p.source.Experts, slices.Sorted(maps.Keys(p.Model.Experts)))
-	if len(names) == 0 {
-		names = p.experts
+// newPredictionFile returns nil if the plan asks for none.
+func newPredictionFile(p *plan) *predictionFile {
+	if p.Predictions == nil {
+		return nil
 	}
-	f.cells = append(f.address("time", "key", "tau"), "outcome", "prediction")
-	for _, name := range names {
-		f.places, f.cells = append(f.places, p.place(name)), append(f.cells, "weight_"+name)
-	}
-	_ = f.csv.Write(append(f.cells, "skipped")) // an error lasts, and the next write returns it
+	f := &predictionFile{out: bufio.NewWriterSize(p.Predictions, 64<<10), early: map[int]string{}}
+	_, _ = f.out.Write(newPredictionWriter(p).header()) // an error lasts, and the next write returns it
 	return f
 }
 
-// address starts a row with those of the cells that this table has.
-func (f *predictionFile) address(time, key, tau string) []string {
-	cells := f.cells[:0]
-	if f.source.HasTime {
-		cells = append(cells, time)
+func (f *predictionFile) put(index int, text []byte) error {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if index != f.next {
+		f.early[index] = string(text)
+		return nil
 	}
-	if f.source.HasKey {
-		cells = append(cells, key)
+	_, err := f.out.Write(text)
+	for f.next++; err == nil && f.early[f.next] != ""; f.next++ {
+		_, err = f.out.WriteString(f.early[f.next])
+		delete(f.early, f.next)
 	}
-	if f.Model.Quantiles != nil {
-		cells = append(cells, tau)
-	}
-	return cells
-}
-
-func (f *predictionFile) write(row *table.Round, a *answer) error {
-	levels := make([]int, max(len(f.levels), 1))
-	for level := range levels {
-		levels[level] = level
-	}
-	if row.Lines != nil {
-		slices.SortFunc(levels, func(a, b int) int { return cmp.Compare(row.Lines[a], row.Lines[b]) })
-	}
-	for _, level := range levels {
-		if err := f.writeLevel(row, a, level); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (f *predictionFile) writeLevel(row *table.Round, a *answer, level int) error {
-	var tau, prediction string
-	if f.levels != nil {
-		tau = number(f.levels[level])
-	}
-	if a.predicted {
-		prediction = number(a.numbers[level]) + inert(string(a.label))
-	}
-	f.cells = append(f.address(inert(row.Time), inert(row.Key), tau), number(row.Outcome)+inert(row.OutcomeLabel), prediction)
-	for _, place := range f.places {
-		weight := math.NaN()
-		if a.predicted {
-			weight = a.weights[level*len(f.places)+place]
-		}
-		f.cells = append(f.cells, number(weight))
-	}
-	f.cells = append(f.cells, string(a.fault.Reason))
-	return f.csv.Write(f.cells)
+	return err
 }
 
 func (f *predictionFile) flush() error {
 	if f == nil {
 		return nil
 	}
-	f.csv.Flush()
-	return f.csv.Error()
+	return f.out.Flush()
+}
+
+// predictionWriter words a round as CSV: a row for each level, with the weights that were used.
+// Each text lasts until the next.
+type predictionWriter struct {
+	*plan
+	// names are the experts of the columns of weights: the table's in its order, then built-in ones.
+	names  []string
+	places []int
+	cells  []string
+	text   bytes.Buffer
+	csv    *csv.Writer
+}
+
+func newPredictionWriter(p *plan) *predictionWriter {
+	w := &predictionWriter{plan: p, names: slices.Concat(p.source.Experts, slices.Sorted(maps.Keys(p.Model.Experts)))}
+	if len(w.names) == 0 {
+		w.names = p.experts
+	}
+	for _, name := range w.names {
+		w.places = append(w.places, p.place(name))
+	}
+	w.csv = csv.NewWriter(&w.text)
+	return w
+}
+
+func (w *predictionWriter) header() []byte {
+	w.cells = append(w.address("time", "key", "cutoff", "horizon", "tau"), "outcome", "prediction")
+	for _, name := range w.names {
+		w.cells = append(w.cells, "weight_"+name)
+	}
+	w.endRow("skipped")
+	return w.text.Bytes()
+}
+
+func (w *predictionWriter) endRow(last string) {
+	w.cells = append(w.cells, last)
+	_ = w.csv.Write(w.cells) // a buffer takes everything
+	w.csv.Flush()
+}
+
+// address starts a row with those of the cells that this table has.
+func (w *predictionWriter) address(time, key, cutoff, horizon, tau string) []string {
+	cells := w.cells[:0]
+	if w.source.HasTime {
+		cells = append(cells, time)
+	}
+	if w.source.HasKey {
+		cells = append(cells, key)
+	}
+	if w.source.HasCutoff {
+		cells = append(cells, cutoff)
+	}
+	if w.timeline.HasHorizons() {
+		cells = append(cells, horizon)
+	}
+	if w.Model.Quantiles != nil {
+		cells = append(cells, tau)
+	}
+	return cells
+}
+
+func (w *predictionWriter) round(row *timeline.Row, a *predictionSink) []byte {
+	levels := make([]int, max(len(w.levels), 1))
+	for level := range levels {
+		levels[level] = level
+	}
+	if len(row.Lines) > 0 {
+		slices.SortFunc(levels, func(a, b int) int { return cmp.Compare(row.Lines[a], row.Lines[b]) })
+	}
+	w.text.Reset()
+	for _, level := range levels {
+		w.writeLevel(row, a, level)
+	}
+	return w.text.Bytes()
+}
+
+func (w *predictionWriter) writeLevel(row *timeline.Row, a *predictionSink, level int) {
+	var tau, prediction string
+	if w.levels != nil {
+		tau = number(w.levels[level])
+	}
+	if a.predicted {
+		prediction = number(a.numbers[level]) + inert(string(a.label))
+	}
+	w.cells = w.address(inert(row.Time), inert(row.Key), inert(row.Cutoff), strconv.Itoa(row.Horizon), tau)
+	w.cells = append(w.cells, number(row.Outcome)+inert(row.OutcomeLabel), prediction)
+	for _, place := range w.places {
+		weight := math.NaN()
+		if a.predicted {
+			weight = a.weights[level*len(w.places)+place]
+		}
+		w.cells = append(w.cells, number(weight))
+	}
+	w.endRow(string(a.fault.Reason))
 }
 
 // number writes the fewest digits that read back as the same number, and nothing for NaN.

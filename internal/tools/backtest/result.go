@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 )
 
 // Result is what a backtest found. Its JSON form is the output of --json.
@@ -50,7 +50,7 @@ type Summary struct {
 	PlainAverage Score      `json:"plain_average"`
 	BestExpert   BestExpert `json:"best_expert"`
 	BestMix      *BestMix   `json:"best_mix"`
-	// Weights are the rule's final ones with everyone awake, as a mean over keys and levels.
+	// Weights are the rule's final ones with everyone awake, as a mean over learners and levels.
 	Weights map[string]float64 `json:"weights"`
 	Regret  Regret             `json:"regret"`
 }
@@ -71,23 +71,23 @@ type KeyResult struct {
 type Score struct {
 	MeanLoss float64  `json:"mean_loss"`
 	RMSE     *float64 `json:"rmse,omitempty"`
-	// Wealth is what 1 would have grown to; over keys, their geometric mean.
+	// Wealth is what 1 would have grown to; over learners, their geometric mean.
 	Wealth *float64 `json:"wealth,omitempty"`
 }
 
-// BestExpert has no name if keys or levels differ in theirs.
+// BestExpert has no name if learners or levels differ in theirs.
 type BestExpert struct {
 	Name string `json:"name,omitempty"`
 	Score
 }
 
-// BestMix has its weights as a mean over keys and levels.
+// BestMix has its weights as a mean over learners and levels.
 type BestMix struct {
 	Score
 	Weights map[string]float64 `json:"weights"`
 }
 
-// Regret is the total against the expert with the most. Over keys each figure is a sum, and the
+// Regret is the total against the expert with the most. Over learners each figure is a sum, and the
 // expert is named only if they agree.
 type Regret struct {
 	Expert  string   `json:"expert,omitempty"`
@@ -116,31 +116,54 @@ type Ranked struct {
 }
 
 // tooEarly is the reason for the first rows of a series, which only teach its experts.
-const tooEarly engine.Reason = "too_early"
+const tooEarly input.Reason = "too_early"
 
 // listedRows is how many skipped rows of each reason are listed.
 const listedRows = 100
 
 // Skipped counts the rounds that were not scored, and lists the first of each reason.
 type Skipped struct {
-	Count   int                   `json:"count"`
-	Reasons map[engine.Reason]int `json:"reasons"`
-	Rows    []SkippedRow          `json:"rows"`
+	Count   int                  `json:"count"`
+	Reasons map[input.Reason]int `json:"reasons"`
+	Rows    []SkippedRow         `json:"rows"`
 }
 
 // SkippedRow is a row that was not scored, and why.
 type SkippedRow struct {
-	Line   int           `json:"line"`
-	Reason engine.Reason `json:"reason"`
-	Detail string        `json:"detail"`
+	Line   int          `json:"line"`
+	Reason input.Reason `json:"reason"`
+	Detail string       `json:"detail"`
 }
 
 func (s *Skipped) add(row SkippedRow) {
-	if s.Count++; s.Reasons == nil {
-		s.Reasons = map[engine.Reason]int{}
+	s.count(row.Reason, 1)
+	s.list(row, s.Reasons[row.Reason]-1)
+}
+
+func (s *Skipped) count(reason input.Reason, rows int) {
+	if s.Reasons == nil {
+		s.Reasons = map[input.Reason]int{}
 	}
-	if s.Reasons[row.Reason]++; s.Reasons[row.Reason] <= listedRows {
+	s.Count += rows
+	s.Reasons[reason] += rows
+}
+
+// list keeps a row unless too many of its reason came before it.
+func (s *Skipped) list(row SkippedRow, before int) {
+	if before < listedRows {
 		at, _ := slices.BinarySearchFunc(s.Rows, row, func(a, b SkippedRow) int { return cmp.Compare(a.Line, b.Line) })
 		s.Rows = slices.Insert(s.Rows, at, row)
+	}
+}
+
+// merge takes in the rows of other keys.
+func (s *Skipped) merge(other *Skipped) {
+	listed := map[input.Reason]int{}
+	for _, row := range other.Rows {
+		s.list(row, s.Reasons[row.Reason]+listed[row.Reason])
+		listed[row.Reason]++
+	}
+	for reason, rows := range other.Reasons {
+		s.count(reason, rows)
 	}
 }

@@ -2,7 +2,6 @@ package backtest
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -11,12 +10,15 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/backtest/hindsight"
 )
 
-// totals holds sums over one or more keys.
+// totals holds sums over learners.
 type totals struct {
-	keys, rounds        int
+	learners, rounds    int
 	loss, average       float64
 	weights             []float64
 	bestExpert, bestMix hindsight.Choice
@@ -24,12 +26,25 @@ type totals struct {
 }
 
 func (t *totals) add(other *totals) {
-	t.keys, t.rounds, t.loss, t.average = t.keys+other.keys, t.rounds+other.rounds, t.loss+other.loss, t.average+other.average
+	if t.learners == 0 {
+		*t = *other
+		t.weights = slices.Clone(t.weights)
+		t.bestExpert.Weights, t.bestMix.Weights = slices.Clone(t.bestExpert.Weights), slices.Clone(t.bestMix.Weights)
+		return
+	}
+	t.learners += other.learners
+	t.rounds += other.rounds
+	t.loss += other.loss
+	t.average += other.average
 	t.bestExpert.Loss += other.bestExpert.Loss
 	t.bestMix.Loss += other.bestMix.Loss
 	floats.Add(t.weights, other.weights)
 	floats.Add(t.bestExpert.Weights, other.bestExpert.Weights)
-	floats.Add(t.bestMix.Weights, other.bestMix.Weights)
+	if t.bestMix.Weights == nil || other.bestMix.Weights == nil {
+		t.bestMix.Weights = nil
+	} else {
+		floats.Add(t.bestMix.Weights, other.bestMix.Weights)
+	}
 	t.regret.add(other.regret)
 }
 
@@ -43,91 +58,69 @@ func (r *Regret) add(other Regret) {
 		r.Expert = ""
 	}
 	r.Regret, r.Measured, r.Drift = r.Regret+other.Regret, r.Measured+other.Measured, r.Drift+other.Drift
-	if r.NoBound = cmp.Or(r.NoBound, other.NoBound); r.Bound == nil || other.Bound == nil {
+	r.NoBound = cmp.Or(r.NoBound, other.NoBound)
+	if r.Bound == nil || other.Bound == nil {
 		r.Bound = nil
 	} else {
 		r.Bound = new(*r.Bound + *other.Bound)
 	}
 }
 
-func (p *player) result(ctx context.Context) (*Result, error) {
+func (p *plan) result(f *tally) (*Result, error) {
+	all := &f.all
+	if all.rounds == 0 {
+		return nil, p.nothingScored(&f.skipped)
+	}
 	r := &Result{
-		Rule: p.Model.Rule, Loss: p.loss, Delay: p.Delay, NoBestMix: p.book.NoMix, Skipped: p.skipped,
-		Clamps: p.engine.Summary().Models[p.Name].Clamps, Names: p.experts, Levels: p.levels, Sampled: p.Model.Output == "sample",
+		Rule: p.Model.Rule, Loss: p.loss.Name, Delay: p.Delay, Assumption: p.timeline.Assumption(), Summary: p.summary(all),
+		NoBestMix: f.noMix, Keys: f.keys, Ranking: p.rank(all, f.shadows), Skipped: f.skipped, Clamps: f.clamps,
+		Names: p.experts, Levels: p.levels, Sampled: p.Model.Output == "sample", Trace: f.trace,
 	}
-	var all *totals
-	losses, awake, rivals := make([]float64, len(p.experts)), map[string]int{}, map[string]engine.ShadowView{}
-	for _, k := range p.keys {
-		if k.rounds == 0 {
-			continue
-		}
-		view, err := p.engine.Learner(p.Name, k.name, 0)
-		if err == nil {
-			err = p.trace.closed(k.name, view)
-		}
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-			return nil, err
-		}
-		own := p.totalsOf(k, view)
-		if p.source.HasKey {
-			r.Keys = append(r.Keys, KeyResult{k.name, p.summary(own)})
-		}
-		if all == nil {
-			all = own
-		} else {
-			all.add(own)
-		}
-		floats.Add(losses, k.ledger.ExpertLosses())
-		for _, expert := range view.Experts {
-			awake[expert.Expert] += int(expert.Rounds)
-		}
-		poolShadows(rivals, view.Shadows)
+	for _, horizon := range slices.Sorted(maps.Keys(f.horizons)) {
+		r.Horizons = append(r.Horizons, HorizonResult{horizon, p.summary(f.horizons[horizon])})
 	}
-	if all == nil {
-		return nil, p.nothingScored()
+	if f.noMix != "" {
+		r.dropBestMixes()
 	}
-	r.Summary, r.Ranking = p.summary(all), p.rank(all, rivals)
 	for place, name := range p.experts {
-		r.Experts = append(r.Experts, Expert{name, awake[name], p.score(losses[place], all), r.Weights[name]})
-		r.Sleepers = r.Sleepers || awake[name] < r.Rounds
+		r.Experts = append(r.Experts, Expert{name, f.awake[place], p.score(f.losses[place], all), r.Weights[name]})
+		r.Sleepers = r.Sleepers || f.awake[place] < r.Rounds
 	}
 	slices.SortStableFunc(r.Experts, func(a, b Expert) int {
 		return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.MeanLoss, b.MeanLoss))
 	})
-	r.Trace = p.trace.result()
 	r.Warnings = p.warnings(r)
 	var err error
 	r.Settings, err = p.settings()
 	return r, err
 }
 
-func (p *player) nothingScored() error {
-	if p.skipped.Count == 0 {
-		return fmt.Errorf("%s has a header but no rows", p.file)
+// dropBestMixes is for when some keys have none, so that all figures still cover the same rounds.
+func (r *Result) dropBestMixes() {
+	for i := range r.Keys {
+		r.Keys[i].BestMix = nil
 	}
-	first := p.skipped.Rows[0]
-	return fmt.Errorf("%s has no row that can be scored, of %d; line %d: %s", p.file, p.skipped.Count, first.Line, first.Detail)
+	for i := range r.Horizons {
+		r.Horizons[i].BestMix = nil
+	}
 }
 
-func (p *player) totalsOf(k *key, view *engine.LearnerView) *totals {
-	t := &totals{
-		keys: 1, rounds: k.rounds, loss: k.loss, average: view.EvenMeanLoss * float64(k.rounds),
-		bestExpert: k.ledger.BestExpert(), regret: regretOf(view),
+func (p *plan) nothingScored(skipped *Skipped) error {
+	if skipped.Count == 0 {
+		return fmt.Errorf("%s has a header but no rows", p.source.Name)
 	}
-	for _, name := range p.experts {
-		t.weights = append(t.weights, view.Weights[name])
+	first, remedy := skipped.Rows[0], ""
+	if p.Table.Outcomes != "" && first.Reason == input.NoValue {
+		remedy = fmt.Sprintf(": the columns that it shares with %s must spell their values alike", p.Table.Outcomes)
 	}
-	if p.book.NoMix == "" {
-		t.bestMix = k.ledger.BestMix()
-	}
-	return t
+	return fmt.Errorf("%s has no row that can be scored, of %d; line %d: %s%s", p.source.Name, skipped.Count, first.Line, first.Detail, remedy)
 }
 
 func (p *plan) summary(t *totals) Summary {
 	named := func(sums []float64) map[string]float64 {
 		means := make(map[string]float64, len(sums))
 		for place, sum := range sums {
-			means[p.experts[place]] = sum / float64(t.keys)
+			means[p.experts[place]] = sum / float64(t.learners)
 		}
 		return means
 	}
@@ -147,17 +140,17 @@ func (p *plan) summary(t *totals) Summary {
 // score states a total loss over the rounds of t.
 func (p *plan) score(loss float64, t *totals) Score {
 	s := Score{MeanLoss: loss / float64(t.rounds)}
-	switch p.loss {
-	case "squared":
+	switch {
+	case p.loss.Name == model.Squared:
 		s.RMSE = new(math.Sqrt(s.MeanLoss))
-	case "log_wealth":
-		s.Wealth = new(min(math.Exp(-loss/float64(t.keys)), math.MaxFloat64))
+	case p.loss.PriceRatios:
+		s.Wealth = new(min(math.Exp(-loss/float64(t.learners)), math.MaxFloat64))
 	}
 	return s
 }
 
-// poolShadows adds one key's shadows to sums, whose means are totals.
-func poolShadows(sums map[string]engine.ShadowView, shadows []engine.ShadowView) {
+// poolShadows adds one learner's shadows to sums, whose means are totals.
+func poolShadows(sums map[string]learner.ShadowView, shadows []learner.ShadowView) {
 	for _, s := range shadows {
 		sum := sums[s.Name]
 		sum.Rounds += s.Rounds
@@ -167,18 +160,18 @@ func poolShadows(sums map[string]engine.ShadowView, shadows []engine.ShadowView)
 	}
 }
 
-func (p *plan) rank(all *totals, rivals map[string]engine.ShadowView) []Ranked {
+func (p *plan) rank(all *totals, shadows map[string]learner.ShadowView) []Ranked {
 	var ranked, unranked []Ranked
 	// A shadow that samples is scored on its expected loss, so the live rule must be too.
 	live := all.loss
-	for _, name := range slices.Sorted(maps.Keys(rivals)) {
-		if sum := rivals[name]; int(sum.Rounds) < all.rounds {
-			unranked = append(unranked, Ranked{Rule: name, Unranked: "cannot play every round with these experts, as when some sleep"})
+	for _, name := range slices.Sorted(maps.Keys(shadows)) {
+		if sum := shadows[name]; int(sum.Rounds) < all.rounds {
+			unranked = append(unranked, Ranked{Rule: name, Unranked: "cannot run in every round with these experts, as when some sleep"})
 		} else {
 			ranked, live = append(ranked, Ranked{Rule: name, Score: new(p.score(sum.MeanLoss, all))}), sum.LiveMeanLoss
 		}
 	}
-	if len(rivals) > 0 {
+	if len(shadows) > 0 {
 		ranked = slices.Insert(ranked, 0, Ranked{Rule: p.Model.Rule, Score: new(p.score(live, all))})
 	}
 	slices.SortStableFunc(ranked, func(a, b Ranked) int { return cmp.Compare(a.MeanLoss, b.MeanLoss) })

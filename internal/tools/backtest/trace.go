@@ -24,15 +24,15 @@ type Record struct {
 	trace.Seen
 }
 
-// tracer makes a Trace from the rounds that a player scores.
+// tracer makes a Trace from the rounds that an evaluator scores.
 type tracer struct {
 	*plan
 	// engine holds the learner that was last scored.
-	engine   *engine.Engine
-	presence *trace.Presence
-	records  []Record
-	recorder *trace.Recorder
-	ledgers  map[tracedLearner]*hindsight.Ledger
+	engine    *engine.Engine
+	presence  *trace.Presence
+	records   []Record
+	recorder  *trace.Recorder
+	histories map[tracedLearner]*hindsight.History
 }
 
 type tracedLearner struct {
@@ -43,7 +43,7 @@ type tracedLearner struct {
 func newTracer(p *plan) *tracer {
 	t := &tracer{
 		plan: p, presence: trace.NewPresence(len(p.experts), placeInTime),
-		records: make([]Record, len(p.experts)), ledgers: map[tracedLearner]*hindsight.Ledger{},
+		records: make([]Record, len(p.experts)), histories: map[tracedLearner]*hindsight.History{},
 	}
 	t.recorder = trace.NewRecorder(len(p.experts), t.standing)
 	return t
@@ -59,8 +59,8 @@ func placeInTime(time string) float64 {
 	return 0
 }
 
-// scored takes in a round that the engine has scored and the learner's ledger has been given.
-func (t *tracer) scored(e *engine.Engine, key string, horizon int, time string, said *played, outcome, loss float64, ledger *hindsight.Ledger) error {
+// scored takes in a round that the engine has scored and the learner's history has been given.
+func (t *tracer) scored(e *engine.Engine, key string, horizon int, time string, said *prediction, outcome, loss float64, history *hindsight.History) error {
 	t.presence.Add(key, time, said.awake)
 	for place, awake := range said.awake {
 		if awake {
@@ -71,15 +71,15 @@ func (t *tracer) scored(e *engine.Engine, key string, horizon int, time string, 
 		return nil
 	}
 	t.engine = e
-	t.ledgers[tracedLearner{key, horizon}] = ledger
+	t.histories[tracedLearner{key, horizon}] = history
 	round := trace.Round{
 		Key: key, Time: time, Horizon: horizon, Outcome: outcome, Predictions: said.numbers, Loss: loss,
 		Forecasts: said.forecasts, Weights: said.weights, Awake: said.awake,
 	}
-	switch t.loss {
-	case "zero_one":
+	switch {
+	case t.loss.Labels:
 		round.Outcome, round.Predictions = math.NaN(), []float64{math.NaN()}
-	case "log_wealth":
+	case t.loss.PriceRatios:
 		round.Outcome = math.NaN()
 	}
 	return t.recorder.Add(&round)
@@ -92,7 +92,7 @@ func (t *tracer) standing(key string, horizon int) (trace.Standing, error) {
 	}
 	c := view.Certificate
 	s := trace.Standing{
-		Average: view.EvenMeanLoss * float64(view.Rounds), Experts: t.ledgers[tracedLearner{key, horizon}].LevelLosses(),
+		Average: view.EvenMeanLoss * float64(view.Rounds), Experts: t.histories[tracedLearner{key, horizon}].LevelLosses(),
 		Regret: c.Regret, Limit: math.NaN(),
 	}
 	if c.Bound != nil {

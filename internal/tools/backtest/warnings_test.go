@@ -13,7 +13,7 @@ func TestWarnings(t *testing.T) {
 		"time,outcome,a\n10,1,2\n9,1,2\n":                  "oldest first",
 		"key,outcome,a\nParis,1,2\nparis.,1,2\n":           `"Paris" and "paris."`,
 		"key,outcome,a\n\u00e9,1,2\ne\u0301,1,2\n":         "look alike",
-		"outcome,a,b,id\n10,11,8,5001\n10,9,12,5002\n":     `column "id"`,
+		"outcome,a,b,code\n10,11,8,5001\n10,9,12,5002\n":   `column "code"`,
 	} {
 		warnings := run(t, text, Options{}).Warnings
 		require.Len(t, warnings, 1, text)

@@ -7,29 +7,29 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/feed"
 	"github.com/weighvane/weighvane/internal/tools/replay"
 	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
-var models = engine.Models{
-	"default": {Kind: engine.Series},
-	"load":    {Kind: engine.Ensemble},
-	"bands":   {Kind: engine.Ensemble, Quantiles: []float64{0.1, 0.9}},
-	"vote":    {Kind: engine.Ensemble, Loss: "zero_one"},
-	"button":  {Kind: engine.Bandit, Arms: []string{"a", "b"}},
-	"meter":   {Kind: engine.Series, Fields: map[string]string{"key": "meter.id", "value": "kwh", "quiet": "backfill"}},
-	"clash":   {Kind: engine.Series, Fields: map[string]string{"key": "key", "value": "kwh"}},
-	"loud":    {Kind: engine.Series, Fields: map[string]string{"value": "kwh", "quiet": ""}},
+var models = model.Models{
+	"default": {Kind: model.Series},
+	"load":    {Kind: model.Ensemble},
+	"bands":   {Kind: model.Ensemble, Quantiles: []float64{0.1, 0.9}},
+	"vote":    {Kind: model.Ensemble, Loss: "zero_one"},
+	"button":  {Kind: model.Bandit, Arms: []string{"a", "b"}},
+	"meter":   {Kind: model.Series, Fields: map[string]string{"key": "meter.id", "value": "kwh", "quiet": "backfill"}},
+	"clash":   {Kind: model.Series, Fields: map[string]string{"key": "key", "value": "kwh"}},
+	"loud":    {Kind: model.Series, Fields: map[string]string{"value": "kwh", "quiet": ""}},
 }
 
 func read(t *testing.T, text string, options feed.Options) (string, error) {
-	input, err := table.Open("-", strings.NewReader(text))
+	in, err := table.Open("-", strings.NewReader(text))
 	require.NoError(t, err)
 	var events []string
 	options.Models = models
-	err = feed.Read(input, options, func(lines []replay.Line) error {
+	err = feed.Read(t.Context(), in, options, func(lines []replay.Line) error {
 		for _, line := range lines {
 			events = append(events, string(line.Text))
 		}

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/tools/replay"
@@ -12,17 +14,17 @@ import (
 	"github.com/weighvane/weighvane/internal/wire"
 )
 
-func readLines(input *table.Input, options Options, send Send) error {
+func readLines(in *table.Input, options Options, send Send) error {
 	decoder, err := wire.NewDecoder(options.Models)
 	if err != nil {
 		return err
 	}
 	a := amender{Options: options, decoder: decoder}
-	lines := replay.NewLines(input)
+	lines := replay.NewLines(in)
 	for batch := lines.Next(nil); len(batch) > 0; batch = lines.Next(batch) {
 		for i := range batch {
 			if batch[i].Text, err = a.amend(batch[i].Text); err != nil {
-				return cmp.Or(send(batch[:i]), fmt.Errorf("%s: line %d: %w", input.Name, batch[i].Number, err))
+				return cmp.Or(send(batch[:i]), fmt.Errorf("%s: line %d: %w", in.Name, batch[i].Number, err))
 			}
 		}
 		if err := send(batch); err != nil {
@@ -45,8 +47,7 @@ func (a *amender) amend(text []byte) ([]byte, error) {
 	}
 	defer a.decoder.Release()
 	if text[0] != '{' {
-		name := layoutOf(a.Models[cmp.Or(a.Model, string(a.decode(text).Model))])("value")
-		text = withMember([]byte("{}"), name, text)
+		text = a.wrap(text)
 	}
 	if a.Model != "" && !hasMember(text, "model") {
 		text = withMember(text, "model", quote(a.Model))
@@ -66,10 +67,23 @@ func (a *amender) amend(text []byte) ([]byte, error) {
 	return text, err
 }
 
+// wrap makes an object of a bare value, in the layout in which the other members will be understood too.
+func (a *amender) wrap(value []byte) []byte {
+	fields := a.Models[cmp.Or(a.Model, string(a.decode(value).Model))].Fields
+	name := "value"
+	for field := range fields {
+		first, _, _ := strings.Cut(strings.TrimPrefix(fields[field], "$."), ".")
+		if slices.Contains([]string{"key", "value", "quiet"}, first) {
+			name = cmp.Or(memberName(fields, "value"), name)
+		}
+	}
+	return withMember([]byte("{}"), name, value)
+}
+
 // set gives a field its value where the decoder will find it, which for a model with the setting
 // fields depends on whether the event is in that layout or in ours.
 func (a *amender) set(text []byte, field string, fields map[string]string, value []byte, took func(*engine.Event) bool) ([]byte, error) {
-	for _, name := range []string{field, fields[field]} {
+	for _, name := range []string{field, memberName(fields, field)} {
 		amended := withMember(text, name, value)
 		if event := a.decode(amended); took(event) && event.Fault == nil {
 			return amended, nil

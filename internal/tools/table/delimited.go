@@ -27,7 +27,8 @@ type delimited struct {
 
 func newDelimited(text io.Reader, delimiter rune, sample []byte) *delimited {
 	d := &delimited{text: io.LimitedReader{R: text}}
-	if !bytes.Contains(sample, []byte("\n")) { // Excel's "CSV (Macintosh)" ends lines with a carriage return
+	// Excel's "CSV (Macintosh)" ends lines with a carriage return, and has line feeds only within cells.
+	if bytes.Count(sample, []byte("\r")) > 2*bytes.Count(sample, []byte("\n")) {
 		d.text.R = transform.NewReader(text, runes.Map(func(r rune) rune {
 			if r == '\r' {
 				return '\n'
@@ -65,7 +66,7 @@ func (r *Reader) openDelimited(in *Input, options Options) (layout, error) {
 		return layout{}, err
 	}
 	if bytes.IndexByte(sample, 0) >= 0 {
-		return layout{}, errors.New("this is not a table that can be read: save it as CSV UTF-8 or as xlsx")
+		return layout{}, errors.New("this is not a table that can be read: save it as CSV UTF-8, xlsx or Parquet")
 	}
 	if len(sample) == sampleBytes {
 		if sample = sample[:bytes.LastIndexAny(sample, "\r\n")+1]; len(sample) == 0 {

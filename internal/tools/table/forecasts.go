@@ -2,34 +2,35 @@ package table
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"math"
 	"slices"
-	"strings"
 )
 
-var (
-	timeNames = []string{"time", "date", "timestamp", "datetime"}
-	noteNames = []string{"note", "notes", "comment", "comments", "remark", "remarks"}
-)
-
-// ForecastOptions describe a table of forecasts.
+// ForecastOptions describe a table of forecasts. A column that they do not name is sought under its
+// usual names.
 type ForecastOptions struct {
 	Options
-	Outcome         string   // the outcome's column; empty for "outcome"
-	Time, Key       string   // the columns of these, where they lack the usual names
-	OptionalOutcome bool     // accept a table without one, unless Outcome names it
-	Ignore          []string // columns that are not experts
-	Labels          bool     // forecasts and outcomes are labels, not numbers
+	Outcome, Time, Key, Cutoff, Horizon string
+	// Expert and Forecast are the columns of a long table, which has a row for each expert's forecast.
+	Expert, Forecast string
+	Outcomes         string   // the path of another table that holds the outcomes
+	Where            []string // conditions such as target=deaths, which choose the rows
+	Experts          []string // the only experts, if any are given
+	Ignore           []string // columns that are not experts
+	OptionalOutcome  bool     // accept a table without one, unless Outcome names it
+	Labels           bool     // forecasts and outcomes are labels, not numbers
 }
 
-// Round is one row of forecasts or, with a tau column, the rows that share a time and key.
+// Round is what the experts forecast for one key and time, from one cutoff. It is one row of the
+// table, or several where experts or quantile levels have a row each.
 type Round struct {
-	Line      int   // of its first row
-	Lines     []int // with quantiles, the line of each level
-	Time, Key string
-	Outcome   float64 // NaN when empty
+	File              string // empty unless the input is a folder
+	Line              int    // of its first row
+	Lines             []int  // the line of each level, where they are known
+	Time, Key, Cutoff string
+	// Date is Time or, in a table without a time column, the cell of another column of dates.
+	Date    string
+	Horizon int
+	Outcome float64 // NaN when empty
 	// Advice has each expert's forecast, NaN when asleep. With quantiles, expert e's
 	// forecasts are Advice[e*len(Taus):][:len(Taus)].
 	Advice []float64
@@ -38,62 +39,49 @@ type Round struct {
 	Labels       []string
 }
 
-// Forecasts reads a table with the optional columns time, key, tau and outcome, in which
-// every other column, notes aside, is an expert.
+// Forecasts reads the rounds of a table, or of a folder of tables.
 type Forecasts struct {
-	Experts                     []string
-	Taus                        []float64 // quantile levels, rising; nil without a tau column
-	HasTime, HasKey, HasOutcome bool
+	Name    string // for messages
+	Experts []string
+	Taus    []float64 // quantile levels, rising; nil without a column of them
+	Labels  bool
 
-	table                   *Reader
-	time, key, tau, outcome int // -1 when absent
-	experts                 []int
-	labels                  bool
-	round                   Round
-	quantiles               quantiles
-	err                     error
+	HasTime, HasKey, HasCutoff, HasHorizon bool
+
+	rows      *rowReader
+	next      func() (found bool, err error)
+	round     Round
+	quantiles quantiles
+	warnings  []string
+	err       error
 }
 
-// NewForecasts reads the header and stops before the first round.
+// NewForecasts stops before the first round. Of a long table it has then read all the rows.
+// Where options are lacking, the error is a [*FlagsError].
 func NewForecasts(in *Input, options ForecastOptions) (*Forecasts, error) {
-	outcome := cmp.Or(options.Outcome, "outcome")
-	options.Expected = slices.Concat(options.Expected, timeNames, []string{outcome, "key", "tau", options.Time, options.Key})
-	t, err := NewReader(in, options.Options)
+	rows, err := newRowReader(in, options)
 	if err != nil {
 		return nil, err
 	}
-	f := &Forecasts{table: t, labels: options.Labels, time: t.Column(timeNames...), key: t.Column("key"), tau: t.Column("tau")}
-	if f.outcome, err = t.Require("--outcome", outcome); err != nil && (options.Outcome != "" || !options.OptionalOutcome) {
+	f := &Forecasts{
+		Name: in.Name, Experts: rows.expertNames(), Labels: options.Labels, rows: rows, warnings: rows.roleWarnings(),
+		HasTime: rows.time >= 0, HasKey: rows.key >= 0, HasCutoff: rows.cutoff >= 0, HasHorizon: rows.horizon >= 0,
+	}
+	switch placed := f.HasTime || f.HasCutoff; {
+	case rows.tau >= 0 && (!placed || f.Labels):
+		err = rows.table.Errorf("a tau column needs numeric forecasts, and a time column to tell which rows form a round")
+	case rows.isLong() && !placed:
+		err = rows.table.Errorf("a long table needs a time column to tell which rows form a round: name it with --time-column")
+	case rows.isLong() || rows.tau >= 0 && (f.HasCutoff || f.HasHorizon):
+		err = f.startPivot()
+	case rows.tau >= 0:
+		f.next = f.nextQuantiles
+		err = f.startQuantiles()
+	default:
+		f.next = func() (bool, error) { return rows.read(&f.round) }
+	}
+	if err != nil {
 		return nil, err
-	}
-	if options.Time != "" {
-		if f.time, err = t.Require("--time-column", options.Time); err != nil {
-			return nil, err
-		}
-	}
-	if options.Key != "" {
-		if f.key, err = t.Require("--key-column", options.Key); err != nil {
-			return nil, err
-		}
-	}
-	taken := []int{f.time, f.key, f.tau, f.outcome}
-	for _, name := range options.Ignore {
-		column, err := t.Require("--ignore", name)
-		if err != nil {
-			return nil, err
-		}
-		taken = append(taken, column)
-	}
-	for column, name := range t.Names() {
-		if !slices.Contains(taken, column) && !slices.Contains(noteNames, fold(name)) {
-			f.Experts, f.experts = append(f.Experts, name), append(f.experts, column)
-		}
-	}
-	f.HasTime, f.HasKey, f.HasOutcome = f.time >= 0, f.key >= 0, f.outcome >= 0
-	if f.tau >= 0 {
-		if err := f.startQuantiles(); err != nil {
-			return nil, err
-		}
 	}
 	return f, nil
 }
@@ -101,12 +89,8 @@ func NewForecasts(in *Input, options ForecastOptions) (*Forecasts, error) {
 // Next returns the next round, which it overwrites when called again. After nil, see Err.
 func (f *Forecasts) Next() *Round {
 	var found bool
-	switch {
-	case f.err != nil:
-	case f.tau >= 0:
-		found, f.err = f.nextQuantiles()
-	default:
-		found, f.err = f.readRow(&f.round)
+	if f.err == nil {
+		found, f.err = f.next()
 	}
 	if !found || f.err != nil {
 		return nil
@@ -117,70 +101,8 @@ func (f *Forecasts) Next() *Round {
 // Err returns the error that ended the rounds, or nil at the end of the table.
 func (f *Forecasts) Err() error { return f.err }
 
-func (f *Forecasts) readRow(row *Round) (found bool, err error) {
-	if !f.table.Next() {
-		return false, f.table.Err()
-	}
-	row.Line, row.Outcome, row.Advice, row.Labels = f.table.Line(), math.NaN(), row.Advice[:0], row.Labels[:0]
-	if row.Time, err = f.text(f.time); err != nil {
-		return false, err
-	}
-	if strings.EqualFold(row.Time, "total") {
-		return false, f.table.CellErrorf(f.time, "a row of totals is not a round: remove it")
-	}
-	if row.Key, err = f.text(f.key); err != nil {
-		return false, err
-	}
-	if f.labels {
-		return true, f.readLabels(row)
-	}
-	return true, f.readNumbers(row)
-}
-
-func (f *Forecasts) readNumbers(row *Round) (err error) {
-	if f.HasOutcome {
-		if row.Outcome, err = f.table.Number(f.outcome); err != nil {
-			return err
-		}
-	}
-	for _, column := range f.experts {
-		value, err := f.table.Number(column)
-		if errors.Is(err, errNotNumber) {
-			return fmt.Errorf("%w: leave the cell empty where there is no forecast, or --ignore a column that is not an expert "+
-				"(--time-column and --key-column name those of times and keys)", err)
-		} else if err != nil {
-			return err
-		}
-		row.Advice = append(row.Advice, value)
-	}
-	return nil
-}
-
-func (f *Forecasts) readLabels(row *Round) (err error) {
-	if row.OutcomeLabel, err = f.label(f.outcome); err != nil {
-		return err
-	}
-	for _, column := range f.experts {
-		label, err := f.label(column)
-		if err != nil {
-			return err
-		}
-		row.Labels = append(row.Labels, label)
-	}
-	return nil
-}
-
-func (f *Forecasts) label(column int) (string, error) {
-	label, err := f.text(column)
-	if isMissing(label) && !strings.EqualFold(label, "none") { // a usual name for a class
-		return "", err
-	}
-	return label, err
-}
-
-func (f *Forecasts) text(column int) (string, error) {
-	if column < 0 {
-		return "", nil
-	}
-	return f.table.Name(column)
+// Warnings name what is valid in the rows read so far, but seldom meant.
+func (f *Forecasts) Warnings() []string {
+	all := append(slices.Clone(f.warnings), cmp.Or(f.rows.sideNote, f.rows.table.sideNote))
+	return slices.DeleteFunc(all, func(warning string) bool { return warning == "" })
 }

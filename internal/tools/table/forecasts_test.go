@@ -96,6 +96,7 @@ func TestOptions(t *testing.T) {
 		{"Real Load,source,a,Remarks\n1,x,2,ok\n", ForecastOptions{Outcome: "real_load", Ignore: []string{"source"}}, "[a]|  1 [2]"},
 		{"Prices\na;b\n1,5;2,5\n3,5;4,5\n", ForecastOptions{OptionalOutcome: true}, "[a b]|  NaN [1.5 2.5]|  NaN [3.5 4.5]"},
 		{"outcome,a,b,c\n3,NA,none,3.0\n", ForecastOptions{Labels: true}, `[a b c]|"3" ["" "none" "3"]`},
+		{"y,a,b\ny,y,n\n", ForecastOptions{Labels: true, Outcome: "y"}, `[a b]|"y" ["y" "n"]`},
 		{"time,tau,outcome,a,b\n1,0.9,5,9,\n1,0.1,5,1,\n2,0.1,,2,3\n2,0.9,6,4,5\n", ForecastOptions{}, "[a b]|1  5 [1 9 NaN NaN]|2  6 [2 4 3 5]"},
 	} {
 		got, err := describe(c.text, c.options)
@@ -109,7 +110,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"\n\n":                           "is empty",
 		"1,2\n3,4\n":                     "line 1: the table has no header",
-		"y,a\n1,2\n":                     `no column is named outcome; the header has ["y" "a"]`,
+		"z,a\n1,2\n":                     `no column is named outcome; the header has ["z" "a"]`,
 		"outcome,a,A\n1,2,3\n":           `columns 2 and 3 are both named "A"`,
 		"Title\n\noutcome,a\n1,2\n1,x\n": `line 5, column 2 (a): "x" is not a number`,
 		"outcome,a\n1,Inf\n":             `"Inf" is not a number`,
@@ -122,7 +123,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"outcome,a\n1,\"2\n3,4\n":        "line 2: column 2 has a stray or unclosed quote",
 		"key,outcome\nOrl\xe9ans,1\n":    `line 2, column 1 (key): "Orl\xe9ans" is not UTF-8`,
 		"time,outcome\n1,2\nTotal,2\n":   "line 3, column 1 (time): a row of totals",
-		"\xd0\xcf\x11\xe0\x00":           "save it as CSV UTF-8 or as xlsx",
+		"\xd0\xcf\x11\xe0\x00":           "save it as CSV UTF-8, xlsx or Parquet",
 		zipSignature + "cut short":       "not a readable xlsx",
 		levels + "1,0.1,5,2\n":           "line 2 has the same time, key and level",
 		levels + "1,90,5,2\n":            "between 0 and 1",

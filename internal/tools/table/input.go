@@ -1,8 +1,8 @@
-// Package table reads users' tables: CSV, TSV and xlsx, as people and programs save them.
+// Package table reads users' tables: CSV, TSV, xlsx and Parquet, as people and programs save them.
 //
 // Open gives an Input. NewReader reads it as named columns, and NewForecasts as rounds of
 // experts' forecasts. Errors name the file, line and column. Their remedies mention the flags
-// --decimal, --sheet, --outcome and --ignore, which commands bind to the options of those names.
+// that commands bind to the options, such as --decimal and --ignore.
 package table
 
 import (
@@ -23,10 +23,17 @@ const (
 )
 
 // Input is a file or standard input. Reading it gives UTF-8 without a byte-order mark.
+// It may also be a folder of tables, which only NewForecasts can read.
 type Input struct {
 	Name string // for messages
 	Size int64  // in bytes; 0 when unknown
 
+	IsFolder bool
+
+	// file is set for an ordinary file, which can be read at any offset.
+	file *os.File
+	// folders are those between an Input that is a folder and this file in it.
+	folders []string
 	text    *bufio.Reader
 	counter counter
 	closers []io.Closer
@@ -52,9 +59,11 @@ func Open(path string, stdin io.Reader) (*Input, error) {
 			return nil, err
 		}
 		in.Name, in.counter.Reader, in.closers = path, file, []io.Closer{file}
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			in.Size = info.Size()
+		info, err := file.Stat()
+		if err == nil && info.Mode().IsRegular() {
+			in.Size, in.file = info.Size(), file
 		}
+		in.IsFolder = err == nil && info.IsDir()
 	}
 	raw := bufio.NewReaderSize(&in.counter, 64<<10)
 	in.text = bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), sampleBytes)
@@ -62,6 +71,11 @@ func Open(path string, stdin io.Reader) (*Input, error) {
 }
 
 func (in *Input) Read(p []byte) (int, error) { return in.text.Read(p) }
+
+func (in *Input) startsWith(signature string) bool {
+	start, _ := in.text.Peek(len(signature)) // an input that is too short has another start
+	return string(start) == signature
+}
 
 // BytesRead returns how much of Size has been read. Any goroutine may call it.
 func (in *Input) BytesRead() int64 { return in.counter.bytes.Load() }

@@ -3,6 +3,7 @@ package table
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,12 +31,35 @@ func ParseInstant(cell string, dayFirst bool) (Instant, bool) {
 	if err == nil {
 		return Instant{At: number}, math.Abs(number) <= math.MaxFloat64
 	}
+	for _, layout := range []string{time.DateOnly, time.DateTime, time.RFC3339} {
+		// These are the commonest by far, and the general way takes ten times as long.
+		if len(cell) == len(layout) || layout == time.RFC3339 && len(cell) >= 20 {
+			t, err := time.Parse(layout, cell)
+			if err == nil {
+				return Instant{At: float64(t.Unix()) + float64(t.Nanosecond())/1e9, IsDate: true}, true
+			}
+		}
+	}
 	date, seconds := cell, 0.0
 	if clock := timeOfDay.FindStringSubmatch(cell); clock != nil {
 		date, seconds = strings.TrimSuffix(cell, clock[0]), secondsOfDay(clock[1:])
 	}
 	day, ok := parseDate(date, dayFirst)
 	return Instant{At: float64(day.Unix()) + seconds, IsDate: true}, ok
+}
+
+// DateOrders returns the values of dayFirst under which all the cells can be read: one, both or none.
+func DateOrders(cells []string) (orders []bool) {
+	for _, dayFirst := range []bool{false, true} {
+		unreadable := slices.ContainsFunc(cells, func(cell string) bool {
+			_, ok := ParseInstant(cell, dayFirst)
+			return !ok
+		})
+		if !unreadable {
+			orders = append(orders, dayFirst)
+		}
+	}
+	return orders
 }
 
 func secondsOfDay(parts []string) float64 {

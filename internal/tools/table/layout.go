@@ -21,7 +21,7 @@ type source interface {
 	next() (record, error)
 }
 
-// layout is where a table's header is, judged from a sample of its rows.
+// layout is where a table's header is, inferred from a sample of its rows.
 type layout struct {
 	header    record
 	rows      []record // the sample's rows below the header
@@ -98,7 +98,7 @@ func (l *layout) counts(column, first int) bool {
 var (
 	unnamed = regexp.MustCompile(`(?i)^(|unnamed: \d+(\.\d+)?|\.\.\.\d+)$`)
 	// What pandas and R call an index that has been saved and read back.
-	indexName = regexp.MustCompile(`(?i)^(unnamed: 0(\.\d+)?|\.\.\.1)$`)
+	indexName = regexp.MustCompile(`(?i)^(unnamed: 0(\.\d+)?|\.\.\.1|__index_level_\d+__)$`)
 	countName = regexp.MustCompile(`(?i)^(x|x\.1|index|level_0)$`)
 )
 
@@ -121,15 +121,16 @@ func extent(cells []string) int {
 	return n
 }
 
+// countNames returns how many of the expected names are among the cells.
 func countNames(cells, expected []string) int {
-	count := 0
+	var found []string
 	for _, cell := range cells {
 		name := fold(cell)
-		if name != "" && slices.ContainsFunc(expected, func(e string) bool { return fold(e) == name }) {
-			count++
+		if name != "" && !slices.Contains(found, name) && slices.ContainsFunc(expected, func(e string) bool { return fold(e) == name }) {
+			found = append(found, name)
 		}
 	}
-	return count
+	return len(found)
 }
 
 // fold makes column names equal that differ only in case, or in spaces against underscores.

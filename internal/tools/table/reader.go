@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/xuri/excelize/v2"
 )
 
 // Limits, past which a table is refused.
@@ -23,7 +26,7 @@ var ErrDecimal = errors.New("use point or comma")
 
 // Options settle what a table leaves open. The zero value suits most.
 type Options struct {
-	Decimal  string   // "point" or "comma"; empty to judge from the numbers
+	Decimal  string   // "point" or "comma"; empty to infer it from the numbers
 	Sheet    string   // of a workbook; empty for the one with the expected columns
 	Expected []string // names that help to tell the header from titles above it
 }
@@ -33,11 +36,16 @@ type Reader struct {
 	name     string
 	source   source
 	workbook bool
+	parquet  bool
 	presumed mark // the decimal mark usual in this format, if one is
 	header   record
 	columns  []column
 	nameless []int // places that must stay empty
+	index    int   // the place of the first index column, or -1
+	sample   []record
 	row      record
+	// sideNote names the first cell that was left out for standing beside a workbook's table.
+	sideNote string
 	err      error
 }
 
@@ -54,12 +62,15 @@ func NewReader(in *Input, options Options) (*Reader, error) {
 	if !ok {
 		return nil, fmt.Errorf("--decimal is %q: %w", options.Decimal, ErrDecimal)
 	}
-	r := &Reader{name: in.Name}
+	r := &Reader{name: in.Name, index: -1}
 	open := r.openDelimited
-	if start, _ := in.text.Peek(len(zipSignature)); string(start) == zipSignature {
+	switch {
+	case in.startsWith(zipSignature):
 		open = r.openWorkbook
-	} else if options.Sheet != "" {
+	case options.Sheet != "":
 		return nil, fmt.Errorf("%s is not an xlsx workbook: leave out --sheet", in.Name)
+	case in.startsWith(parquetSignature):
+		open = r.openParquet
 	}
 	found, err := open(in, options)
 	if err != nil {
@@ -68,7 +79,7 @@ func NewReader(in *Input, options Options) (*Reader, error) {
 	if found.header.cells == nil {
 		return nil, fmt.Errorf("%s is empty: a table needs a header and rows", in.Name)
 	}
-	r.header, r.row = found.header, found.header
+	r.header, r.row, r.sample = found.header, found.header, found.rows
 	if err := r.nameColumns(found); err != nil {
 		return nil, err
 	}
@@ -76,16 +87,22 @@ func NewReader(in *Input, options Options) (*Reader, error) {
 	return r, nil
 }
 
+// lineBreak is how a header cell wraps. In a name it is a space.
+var lineBreak = regexp.MustCompile(`\s*[\r\n\t]\s*`)
+
 func (r *Reader) nameColumns(found layout) error {
 	if width := extent(r.header.cells); width > maxColumns {
 		return r.Errorf("%d columns are over the limit of %d", width, maxColumns)
 	}
 	places, numbers := map[string]int{}, 0
 	for place, cell := range r.header.cells {
-		name := strings.TrimSpace(cell)
+		name := lineBreak.ReplaceAllString(strings.TrimSpace(cell), " ")
 		first, repeated := places[fold(name)]
 		switch {
 		case found.isIndex(place, len(r.columns) == 0):
+			if r.index < 0 {
+				r.index = place
+			}
 		case unnamed.MatchString(name):
 			r.nameless = append(r.nameless, place)
 		case strings.ContainsRune(name, utf8.RuneError):
@@ -106,7 +123,7 @@ func (r *Reader) nameColumns(found layout) error {
 	return nil
 }
 
-// settleMarks judges each column's decimal mark by its own numbers, or else by the others'.
+// settleMarks infers each column's decimal mark by its own numbers, or else by the others'.
 func (r *Reader) settleMarks(sample []record, stated mark) {
 	var anywhere mark
 	for i := range r.columns {
@@ -124,9 +141,9 @@ func (r *Reader) settleMarks(sample []record, stated mark) {
 		seen := cmp.Or(c.known, anywhere)
 		c.known = cmp.Or(stated, seen)
 		switch {
-		case r.workbook && seen != comma: // stored numbers always have a point
+		case (r.workbook || r.parquet) && seen != comma: // stored numbers always have a point
 			c.decimal = '.'
-		case r.workbook && stated == 0: // beside text such as 1,5, a 1.234 may be stored or typed
+		case (r.workbook || r.parquet) && stated == 0: // beside text such as 1,5, a 1.234 may be stored or typed
 			c.known = 0
 		case c.known == comma:
 			c.decimal = ','
@@ -161,12 +178,29 @@ func (r *Reader) Require(flag string, names ...string) (int, error) {
 	if i := r.Column(names...); i >= 0 {
 		return i, nil
 	}
+	return -1, r.errorAt(r.header.line, "%s: name the right one with %s", r.lacks(strings.Join(names, " or ")), flag)
+}
+
+func (r *Reader) lacks(name string) string {
 	have := r.Names()
 	if len(have) > 20 {
 		have = append(have[:20], "…")
 	}
-	return -1, r.errorAt(r.header.line, "no column is named %s; the header has %q: name the right one with %s",
-		strings.Join(names, " or "), have, flag)
+	return fmt.Sprintf("no column is named %s; the header has %q", name, have)
+}
+
+// sampled returns the cells of the first rows at a place, leaving out those with no value.
+func (r *Reader) sampled(place int) (cells []string) {
+	for _, row := range r.sample {
+		if place >= len(row.cells) || slices.Equal(row.cells, r.header.cells) {
+			continue
+		}
+		cell := strings.TrimSpace(row.cells[place])
+		if !isMissing(cell) {
+			cells = append(cells, cell)
+		}
+	}
+	return cells
 }
 
 // Next moves to the next row. When it returns false, see Err.
@@ -174,6 +208,9 @@ func (r *Reader) Next() bool {
 	for r.err == nil {
 		var err error
 		r.row, err = r.source.next()
+		if r.workbook && r.row.line > r.header.line {
+			r.dropSideNotes()
+		}
 		switch cells := r.row.cells; {
 		case errors.Is(err, io.EOF):
 			return false
@@ -189,6 +226,25 @@ func (r *Reader) Next() bool {
 	return false
 }
 
+// dropSideNotes cuts off what stands to the right of a workbook's table, past an empty column.
+func (r *Reader) dropSideNotes() {
+	cells, width := r.row.cells, extent(r.header.cells)
+	last := extent(cells)
+	if last <= width || strings.TrimSpace(cells[width]) != "" {
+		return
+	}
+	if r.sideNote == "" {
+		r.sideNote = fmt.Sprintf("cell %s holds %s but its column has no name, so it is left out, like any other beside the table", r.cellName(last-1), quote(cells[last-1]))
+	}
+	r.row.cells = cells[:width]
+}
+
+// cellName returns a name such as H5 for a cell of a workbook's current row.
+func (r *Reader) cellName(place int) string {
+	name, _ := excelize.CoordinatesToCellName(place+1, r.row.line) // the cell was read, so it has one
+	return name
+}
+
 func (r *Reader) checkWidth() error {
 	cells, last := r.row.cells, r.columns[len(r.columns)-1]
 	if len(cells) <= last.place {
@@ -199,6 +255,9 @@ func (r *Reader) checkWidth() error {
 		r.row.cells = append(r.row.cells, make([]string, last.place+1-len(cells))...)
 	}
 	if n := extent(cells); n > len(r.header.cells) {
+		if r.workbook {
+			return r.Errorf("cell %s holds %s but its column has no name: name the column in the header, or clear the cell", r.cellName(n-1), quote(cells[n-1]))
+		}
 		return r.Errorf("column %d holds %s but the header has %d columns: name it, or put quotes around cells that contain the separator", n, quote(cells[n-1]), len(r.header.cells))
 	}
 	for _, place := range r.nameless {

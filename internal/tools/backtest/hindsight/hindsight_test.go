@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 var everyone = []bool{true, true, true}
@@ -37,13 +39,13 @@ func narrow(high float64, f func(float64) float64) float64 {
 func TestBestMixMatchesNaiveSearch(t *testing.T) {
 	for name, loss := range naiveLosses {
 		for seed := range uint64(8) {
-			random, ledger := rand.New(rand.NewPCG(seed, 1)), NewBook(name, []float64{0.8}, 3).Open()
+			random, history := rand.New(rand.NewPCG(seed, 1)), NewSolver(model.LossNamed(name), []float64{0.8}, 3).Open()
 			var rounds [][4]float64
 			for range 1 + 7*seed {
 				y := 0.3 + 0.4*random.Float64()
 				r := [4]float64{y + 0.2*random.Float64(), y - 0.25*random.Float64(), 0.1 + 0.8*random.Float64(), y}
 				asleep := random.IntN(4) == 0
-				ledger.Add(r[:3], []bool{true, true, !asleep}, y)
+				history.Add(r[:3], []bool{true, true, !asleep}, y)
 				if asleep {
 					r[2] = (r[0] + r[1]) / 2
 				}
@@ -56,10 +58,10 @@ func TestBestMixMatchesNaiveSearch(t *testing.T) {
 				return sum
 			}
 			want := narrow(1, func(a float64) float64 { return narrow(1-a, func(b float64) float64 { return total(a, b) }) })
-			mix := ledger.BestMix()
+			mix := history.BestMix()
 			assert.InDelta(t, want, mix.Loss, 1e-7*(want+0.1), "%s, seed %d", name, seed)
 			assert.InDelta(t, want, total(mix.Weights[0], mix.Weights[1]), 1e-6*(want+0.1), "%s, seed %d", name, seed)
-			assert.InEpsilon(t, min(total(1, 0), total(0, 1), total(0, 0)), ledger.BestExpert().Loss, 1e-12, name)
+			assert.InEpsilon(t, min(total(1, 0), total(0, 1), total(0, 0)), history.BestExpert().Loss, 1e-12, name)
 		}
 	}
 }
@@ -68,11 +70,11 @@ func TestBestMixInAnyUnitAndAfterAGlitch(t *testing.T) {
 	for _, name := range []string{"squared", "absolute"} {
 		for _, unit := range []float64{1e-30, 1, 1e30} {
 			// Three parts of the first expert and one of the second leave errors of ±1.
-			ledger := NewBook(name, nil, 3).Open()
+			history := NewSolver(model.LossNamed(name), nil, 3).Open()
 			for _, errors := range [][3]float64{{5, -11, 1e15}, {3, -13, 50}, {-3, 13, 50}, {-5, 11, 50}, {1, 1, 50}, {-1, -1, 50}} {
-				ledger.Add([]float64{errors[0] * unit, errors[1] * unit, errors[2] * unit}, everyone, 0)
+				history.Add([]float64{errors[0] * unit, errors[1] * unit, errors[2] * unit}, everyone, 0)
 			}
-			mix := ledger.BestMix()
+			mix := history.BestMix()
 			assert.LessOrEqual(t, mix.Loss, 6.000001*naiveLosses[name](unit, 0), "%s in units of %g", name, unit)
 			assert.InDelta(t, 0.75, mix.Weights[0], 0.07)
 		}
@@ -80,22 +82,22 @@ func TestBestMixInAnyUnitAndAfterAGlitch(t *testing.T) {
 }
 
 func TestIdenticalExpertsShareTheirWeight(t *testing.T) {
-	ledger := NewBook("squared", nil, 3).Open()
-	ledger.Add([]float64{1, 1, -1}, everyone, 0)
-	ledger.Add([]float64{2, 2, 2}, everyone, 0)
-	assert.InDeltaSlice(t, []float64{0.25, 0.25, 0.5}, ledger.BestMix().Weights, 1e-5)
+	history := NewSolver(model.LossNamed("squared"), nil, 3).Open()
+	history.Add([]float64{1, 1, -1}, everyone, 0)
+	history.Add([]float64{2, 2, 2}, everyone, 0)
+	assert.InDeltaSlice(t, []float64{0.25, 0.25, 0.5}, history.BestMix().Weights, 1e-5)
 }
 
 func TestOnlyOtherLossesRunOutOfRoom(t *testing.T) {
 	for name, fits := range map[string]bool{"squared": true, "absolute": false} {
-		book := NewBook(name, nil, 3)
-		book.room = 1000
-		ledger := book.Open()
+		solver := NewSolver(model.LossNamed(name), nil, 3)
+		solver.room = 1000
+		history := solver.Open()
 		for range 1000 {
-			ledger.Add([]float64{1, 2, 3}, everyone, 0)
+			history.Add([]float64{1, 2, 3}, everyone, 0)
 		}
-		assert.Equal(t, fits, book.NoMix == "", name)
-		assert.InDelta(t, 1000, slices.Min(ledger.ExpertLosses()), 0)
+		assert.Equal(t, fits, solver.NoMix == "", name)
+		assert.InDelta(t, 1000, slices.Min(history.ExpertLosses()), 0)
 	}
-	require.Contains(t, NewBook("squared", nil, maxExperts+1).NoMix, "500 experts")
+	require.Contains(t, NewSolver(model.LossNamed("squared"), nil, maxExperts+1).NoMix, "500 experts")
 }

@@ -4,12 +4,13 @@ import (
 	"math"
 
 	"github.com/weighvane/weighvane/experts"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 // loss is a loss in the form that the search needs.
 type loss struct {
 	squared bool
-	// restate rewrites a round's forecasts in place and returns the outcome to judge them by. Where
+	// restate rewrites a round's forecasts in place and returns the outcome to score them by. Where
 	// only errors matter it leaves those, so that the level of the series costs no precision.
 	restate func(forecasts []float64, outcome float64) float64
 	exact   func(forecast, outcome float64) float64
@@ -19,21 +20,21 @@ type loss struct {
 
 func lossesNamed(name string, levels []float64) []loss {
 	switch name {
-	case "absolute":
+	case model.Absolute:
 		return []loss{kinked(toErrors, 0, 1)}
-	case "percentage":
+	case model.Percentage:
 		return []loss{kinked(toShares, 0, 1)}
-	case "pinball":
+	case model.Pinball:
 		losses := make([]loss, len(levels))
 		for i, tau := range levels {
 			losses[i] = kinked(toErrors, 0.5-tau, 0.5)
 		}
 		return losses
-	case "log":
+	case model.Log:
 		return []loss{logarithmic(experts.Log(), unchanged)}
-	case "log_wealth":
+	case model.LogWealth:
 		return []loss{logarithmic(experts.LogWealth(), func([]float64, float64) float64 { return 1 })}
-	case "zero_one":
+	case model.ZeroOne:
 		return []loss{kinked(unchanged, 1, 0)}
 	}
 	return []loss{{squared: true, restate: toErrors}}

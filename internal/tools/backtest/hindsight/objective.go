@@ -18,39 +18,45 @@ type objective interface {
 const block = 32
 
 // gram sums the products of the experts' errors, which is all that squared loss needs of the rounds.
+// It takes memory as rounds come, since a table may have very many learners with a few rounds each.
 type gram struct {
-	experts int
-	sums    []float64 // the upper triangle of a square
-	errors  []float64 // a block for each expert
-	filled  int
+	experts, rounds int
+	sums            []float64 // the upper triangle of a square; nil before the first flush
+	errors          []float64 // of the rounds since the last flush, one round after another
 }
 
-func gramSize(experts int) int { return experts * (experts + block) }
-
-func newGram(experts int) *gram {
-	return &gram{experts: experts, sums: make([]float64, experts*experts), errors: make([]float64, experts*block)}
-}
-
-func (g *gram) add(errors []float64) {
-	for i, miss := range errors {
-		g.errors[i*block+g.filled] = miss
+// add takes room from the solver as it grows, and drops the round if there is none.
+func (g *gram) add(b *Solver, errors []float64) {
+	g.rounds++
+	if g.rounds <= block && !b.spend(g.experts) || g.rounds == block && !b.spend(g.experts*g.experts) {
+		return
 	}
-	if g.filled++; g.filled == block {
-		g.flush()
+	g.errors = append(g.errors, errors...)
+	if g.rounds%block == 0 {
+		g.flush(b.columns)
 	}
 }
 
-func (g *gram) flush() {
-	for i := 0; i < g.experts && g.filled > 0; i++ {
-		for j := i; j < g.experts; j++ {
-			g.sums[i*g.experts+j] += vec.Dot(g.errors[i*block:][:g.filled], g.errors[j*block:])
+// flush needs room for a block of each expert.
+func (g *gram) flush(columns []float64) {
+	if g.sums == nil {
+		g.sums = make([]float64, g.experts*g.experts)
+	}
+	filled := len(g.errors) / g.experts
+	for round := range filled {
+		for i, miss := range g.errors[round*g.experts:][:g.experts] {
+			columns[i*block+round] = miss
 		}
 	}
-	g.filled = 0
+	for i := 0; i < g.experts && filled > 0; i++ {
+		for j := i; j < g.experts; j++ {
+			g.sums[i*g.experts+j] += vec.Dot(columns[i*block:][:filled], columns[j*block:])
+		}
+	}
+	g.errors = g.errors[:0]
 }
 
 func (g *gram) value(weights []float64, _ float64) float64 {
-	g.flush()
 	total := 0.0
 	for i, weight := range weights {
 		row := g.sums[i*g.experts+i:]
@@ -78,8 +84,8 @@ type rows struct {
 	count   int
 }
 
-// add takes room from the book for each new page, and drops the round if there is none.
-func (r *rows) add(b *Book, forecasts []float64, outcome float64) {
+// add takes room from the solver for each new page, and drops the round if there is none.
+func (r *rows) add(b *Solver, forecasts []float64, outcome float64) {
 	at := r.count % block
 	if size := (r.experts + 1) * block; at == 0 {
 		if !b.spend(size) {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/backtest"
 	"github.com/weighvane/weighvane/internal/tools/backtest/report"
 	"github.com/weighvane/weighvane/internal/tools/table"
@@ -22,7 +22,7 @@ type Job struct {
 	JSON            bool
 }
 
-// Run prints the result and writes the files. Misuse gives an [*engine.SettingError].
+// Run prints the result and writes the files. Misuse gives an [*model.SettingError].
 func (j Job) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) error {
 	if err := j.checkPaths(stdin); err != nil {
 		return err
@@ -32,6 +32,11 @@ func (j Job) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer)
 		return err
 	}
 	defer in.Close()
+	for flag, path := range map[string]string{"out": j.Out, "report": j.Report} {
+		if in.Holds(path) {
+			return &model.SettingError{Path: []string{flag}, Reason: path + beingRead}
+		}
+	}
 	// The files are made first, so that a wrong path does not waste a long run.
 	var predictions, page *outFile
 	if j.Out != "" {
@@ -68,6 +73,8 @@ func (j Job) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer)
 	return report.Text(stdout, result)
 }
 
+const beingRead = " is being read, and would be overwritten: name another file"
+
 func (j *Job) checkPaths(stdin io.Reader) error {
 	input := j.Input
 	if file, ok := stdin.(*os.File); ok && input == "-" {
@@ -80,14 +87,14 @@ func (j *Job) checkPaths(stdin io.Reader) error {
 			continue
 		case output.path == "-":
 			reason = "needs the name of a file: standard output carries the result"
-		case samePlace(output.path, input) || samePlace(output.path, j.Settings):
-			reason = output.path + " is being read, and would be overwritten: name another file"
+		case samePlace(output.path, input) || samePlace(output.path, j.Settings) || samePlace(output.path, j.Table.Outcomes):
+			reason = output.path + beingRead
 		case samePlace(output.path, output.other):
 			reason = "--out and --report need different files"
 		default:
 			continue
 		}
-		return &engine.SettingError{Path: []string{output.flag}, Reason: reason}
+		return &model.SettingError{Path: []string{output.flag}, Reason: reason}
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 const small = "time,outcome,a,b\n1,10,12,6\n2,10,12,6\n"
@@ -42,7 +42,7 @@ func read(t *testing.T, path string) string {
 
 func TestTextAndJSON(t *testing.T) {
 	j := prepare(t, small+"3,,12,6\n")
-	j.Model.Learning = engine.Learning{Rule: "mlpol", HalfLife: new(10.0)}
+	j.Model.Learning = model.Learning{Rule: "mlpol", HalfLife: new(10.0)}
 	text := printed(t, j)
 	// The even mix misses by 1, and then a alone by 2.
 	assert.Regexp(t, `mlpol +58\.1% worse +1\.5811 +2\.5000`, text)
@@ -84,7 +84,7 @@ func TestInputIsNeverOverwritten(t *testing.T) {
 		{Input: j.Input, Out: j.Input}, {Input: j.Input, Report: link}, {Input: "-", Out: j.Input},
 		{Input: j.Input, Out: j.Out, Report: j.Out}, {Input: j.Input, Settings: j.Out, Out: j.Out},
 	} {
-		assert.ErrorAs(t, clash.Run(t.Context(), stdin, io.Discard, io.Discard), new(*engine.SettingError))
+		assert.ErrorAs(t, clash.Run(t.Context(), stdin, io.Discard, io.Discard), new(*model.SettingError))
 	}
 	assert.Equal(t, small, read(t, j.Input))
 }

@@ -1,4 +1,4 @@
-package backtest
+package timeline
 
 import (
 	"iter"
@@ -17,7 +17,8 @@ const (
 
 // readAhead yields the table's rounds, which another goroutine parses meanwhile. Each lasts until
 // the next. Once the loop has ended, the source is the caller's again.
-func readAhead(source *table.Forecasts) iter.Seq[*table.Round] {
+// The same goroutine shows each round to watch.
+func readAhead(source *table.Forecasts, watch func(*table.Round)) iter.Seq[*table.Round] {
 	return func(yield func(*table.Round) bool) {
 		size := 1 + batchCells/(4+len(source.Experts)*max(len(source.Taus), 1))
 		full, empty := make(chan []table.Round, batches), make(chan []table.Round, batches)
@@ -35,6 +36,7 @@ func readAhead(source *table.Forecasts) iter.Seq[*table.Round] {
 						full <- batch
 						return
 					}
+					watch(row)
 					batch = appendCopy(batch, row)
 				}
 				full <- batch
