@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weighvane/weighvane/internal/base/fence"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/stored"
 )
@@ -15,6 +16,7 @@ import (
 // ResetAll forgets everything, whatever condition it is in. Unless from says otherwise, no record
 // that was answered is answered again.
 func (d *Deployment) ResetAll(ctx context.Context, from From) (Report, error) {
+	ctx = fence.Freeing(ctx)
 	positions, err := d.begin(ctx)
 	if err != nil {
 		return nil, err
@@ -100,6 +102,7 @@ func (d *Deployment) stageEmpty(s *shelf, usedIDs map[string]uint64) error {
 
 // ResetModel forgets one model, which then starts under its present settings. Offsets stay.
 func (d *Deployment) ResetModel(ctx context.Context, model string) (Report, error) {
+	ctx = fence.Freeing(ctx)
 	command := "reset --model " + model
 	positions, err := d.begin(ctx)
 	if err != nil {
