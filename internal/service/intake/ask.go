@@ -58,12 +58,17 @@ func (in *Intake) Ask(ctx context.Context, event Event) (Answer, error) {
 	if in.asking.Add(1) > maxWaiting {
 		return Answer{}, ErrBusy
 	}
-	for _, topic := range [...]string{in.config.Predictions, in.config.Rejected} {
-		t, err := in.follow(ctx, topic, event.Key)
-		if err != nil {
-			return Answer{}, err
-		}
-		defer in.leave(t)
+	predictions, err := in.follow(ctx, in.config.Predictions, event.Key)
+	if err != nil {
+		return Answer{}, err
+	}
+	defer in.leave(predictions)
+	// A user who may not read rejections still gets predictions.
+	rejections, err := in.follow(ctx, in.config.Rejected, event.Key)
+	if err == nil {
+		defer in.leave(rejections)
+	} else if !errors.Is(err, stream.ErrDenied) {
+		return Answer{}, err
 	}
 	home, err := in.placeOf(ctx, in.config.Events, event.Key)
 	if err != nil {
@@ -147,13 +152,16 @@ func (in *Intake) leave(t *tail) {
 // read goes on until the tail is idle or fails. The next Ask then starts another.
 func (in *Intake) read(where place, t *tail) {
 	_, offset, err := in.log.Offsets(in.life, where.topic, where.partition)
+	var batch stream.Batch
+	if err == nil {
+		// Only a fetch shows whether the topic may be read. No event is written whose answer cannot be.
+		batch, err = in.log.Fetch(in.life, where.topic, where.partition, offset, 0)
+	}
 	t.err = err
 	close(t.ready)
-	var batch stream.Batch
 	for in.deliver(where, t, batch.Records, err) {
 		batch.Release()
-		batch, err = in.log.Fetch(in.life, where.topic, where.partition, offset, fetchWait)
-		offset = batch.Next
+		batch, err = in.log.Fetch(in.life, where.topic, where.partition, batch.Next, fetchWait)
 	}
 }
 

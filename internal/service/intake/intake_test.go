@@ -34,6 +34,8 @@ type fakeLog struct {
 	batches, reads int
 	// added is how many partitions each topic has gained. When negative, asking for them hangs.
 	added int
+	// unreadable is a topic that may not be fetched.
+	unreadable string
 }
 
 func (l *fakeLog) locked(change func()) {
@@ -67,6 +69,9 @@ func (l *fakeLog) Offsets(ctx context.Context, topic string, partition int) (fir
 }
 
 func (l *fakeLog) Fetch(ctx context.Context, topic string, partition int, offset int64, wait time.Duration) (batch stream.Batch, err error) {
+	if topic == l.unreadable {
+		return batch, stream.ErrDenied
+	}
 	time.Sleep(wait / 10)
 	err = l.call(ctx, func() bool {
 		l.reads++
@@ -253,4 +258,15 @@ func TestWaitersAreBounded(t *testing.T) {
 		assert.Empty(t, in.waiters)
 		assert.EqualValues(t, maxWaiting-1, in.asking.Load())
 	})
+}
+
+func TestAQuestionIsRefusedUnwrittenIfItsPredictionMayNotBeRead(t *testing.T) {
+	for topic, refusal := range map[string]error{"predictions": stream.ErrDenied, "rejected": nil} {
+		run(t, func(t *testing.T, in *Intake, log *fakeLog) {
+			log.echo, log.unreadable = true, topic
+			_, err := in.Ask(t.Context(), in.Parse([]byte(`{"value":1}`)))
+			require.ErrorIs(t, err, refusal)
+			assert.Equal(t, refusal == nil, log.batches > 0, "whether the event was written")
+		})
+	}
 }

@@ -85,7 +85,11 @@ func (c *checker) permission(ctx context.Context, f *findings, topic string) {
 		_, err = c.Kafka.Fetch(ctx, topic, 0, end, 0)
 	}
 	if errors.Is(err, stream.ErrDenied) {
-		f.add(Warning, "Grant the user Read on the topic "+topic, "%s cannot be read, so requests over HTTP will get no answers", topic)
+		effect := "requests over HTTP will get no answers"
+		if topic != c.Outputs[pipeline.Predictions] {
+			effect = "a request over HTTP that is rejected will time out, and not learn why"
+		}
+		f.add(Warning, "Grant the user Read on the topic "+topic, "%s cannot be read, so %s", topic, effect)
 	}
 }
 
