@@ -31,7 +31,7 @@ func single(offset int64) kmsg.RecordBatch {
 }
 
 func decodeRaw(offset int64, raw ...[]byte) (Batch, error) {
-	return decodeFetched(nil, &kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(raw...)}, offset)
+	return newReplyReader(&kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(raw...)}, offset).read(nil, partLimits{1 << 30, inflatedBytes})
 }
 
 func TestBatchesReadTheSameHereAndInFranzGo(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxInflatedBytes is where one fetch stops decompressing further batches.
-	maxInflatedBytes = 8 << 20
+	// recordBytes is about the memory of a Record and a header, beside the bytes that they point to.
+	recordBytes = 128
 	// smallestRecord is the size of a record with no key, value or headers.
 	smallestRecord = 7
 )
@@ -28,51 +28,102 @@ var (
 	errMalformed = errors.New("a record is malformed")
 )
 
-// decodeFetched returns the committed records from offset on, in dst's memory if they fit.
-// Their bytes point into the reply.
-func decodeFetched(dst []Record, fetched *kmsg.FetchResponseTopicPartition, offset int64) (Batch, error) {
-	batches, next, err := committedBatches(fetched, offset)
-	// Sound batches before a damaged one are delivered; the next fetch then meets the damage first.
-	if err != nil && next == offset {
-		return Batch{}, fmt.Errorf("%w: %w", errUnreadable, err)
-	}
-	count := 0
-	for i := range batches {
-		count += int(batches[i].NumRecords)
-	}
-	d := decoder{partition: int(fetched.Partition), from: offset, records: slices.Grow(dst[:0], count)}
-	for i := range batches {
-		if err := d.decode(&batches[i]); err != nil {
-			return Batch{}, fmt.Errorf("%w: in the batch at offset %d %w", errUnreadable, batches[i].FirstOffset, err)
-		}
-	}
-	return Batch{Records: d.records, Next: next, End: max(fetched.LastStableOffset, next)}, nil
+// partLimits says where one part of a reply ends. A batch is always decompressed whole.
+type partLimits struct{ records, inflatedBytes int }
+
+// A replyReader decodes the committed records of one reply, a part at a time.
+type replyReader struct {
+	decoder
+	aborts aborts
+	end    int64
+	// unopened holds the batches that have not been looked at, and opened those that have records left.
+	unopened []byte
+	opened   []openedBatch
+	// next is the offset after the last batch that was looked at.
+	next int64
+	// damage is why the first of unopened cannot be read.
+	damage error
 }
 
-// committedBatches returns, decompressed, the batches that hold committed records, and the offset
-// after the last batch that it examined.
-func committedBatches(fetched *kmsg.FetchResponseTopicPartition, offset int64) (batches []kmsg.RecordBatch, next int64, err error) {
-	aborts := newAborts(fetched.AbortedTransactions)
-	next = offset
-	for rest, inflated := fetched.RecordBatches, 0; len(rest) > batchMagicAt && inflated < maxInflatedBytes; {
-		size := batchLengthEnd + int64(binary.BigEndian.Uint32(rest[batchLengthAt:]))
-		if size > int64(len(rest)) { // The broker cuts the last batch off at the byte limit.
+// An openedBatch's Records and NumRecords are those that are left.
+type openedBatch struct {
+	kmsg.RecordBatch
+	inflatedBytes int
+}
+
+func newReplyReader(fetched *kmsg.FetchResponseTopicPartition, offset int64) *replyReader {
+	return &replyReader{
+		decoder: decoder{partition: int(fetched.Partition), from: offset}, aborts: newAborts(fetched.AbortedTransactions),
+		end: fetched.LastStableOffset, unopened: fetched.RecordBatches, next: offset,
+	}
+}
+
+// read returns the next part, in dst's memory if it fits. Its bytes point into the reply.
+func (r *replyReader) read(dst []Record, limits partLimits) (Batch, error) {
+	count, inflated := r.open(limits)
+	// Sound batches before a damaged one are delivered; the next fetch then meets the damage first.
+	if r.damage != nil && r.next == r.from {
+		return Batch{}, fmt.Errorf("%w: %w", errUnreadable, r.damage)
+	}
+	r.records, r.spare = slices.Grow(dst[:0], min(count, limits.records)), nil
+	for len(r.opened) > 0 && len(r.records) < limits.records {
+		batch := &r.opened[0]
+		if err := r.decode(&batch.RecordBatch, limits.records); err != nil {
+			return Batch{}, fmt.Errorf("%w: in the batch at offset %d %w", errUnreadable, batch.FirstOffset, err)
+		}
+		if batch.NumRecords == 0 {
+			r.opened[0], r.opened = openedBatch{}, r.opened[1:]
+		}
+	}
+	r.from = r.next
+	if len(r.opened) > 0 {
+		r.from = r.records[len(r.records)-1].Offset + 1
+	}
+	return Batch{Records: r.records, Next: r.from, End: max(r.end, r.next), Bytes: inflated + recordBytes*cap(r.records)}, nil
+}
+
+// open decompresses batches until they make a part, and returns how much is open then.
+func (r *replyReader) open(limits partLimits) (records, inflated int) {
+	for _, batch := range r.opened {
+		records += int(batch.NumRecords)
+		inflated += batch.inflatedBytes
+	}
+	for records < limits.records && inflated < limits.inflatedBytes && r.wholeBatch() != nil {
+		raw := r.wholeBatch()
+		batch, err := openBatch(raw)
+		if err != nil {
+			r.damage = err
 			break
 		}
-		batch, err := openBatch(rest[:size])
-		if err != nil {
-			return batches, next, err
+		r.unopened = r.unopened[len(raw):]
+		size := 0
+		if batch.Attributes&codecBits != 0 {
+			size = len(batch.Records)
 		}
-		rest = rest[size:]
-		inflated += len(batch.Records)
-		if aborts.admit(&batch) {
-			batches = append(batches, batch)
+		inflated += size
+		if r.aborts.admit(&batch) {
+			r.opened = append(r.opened, openedBatch{batch, size})
+			records += int(batch.NumRecords)
 		}
 		// The header keeps the last offset even when compaction has removed that record.
-		next = max(next, batch.FirstOffset+int64(batch.LastOffsetDelta)+1)
+		r.next = max(r.next, batch.FirstOffset+int64(batch.LastOffsetDelta)+1)
 	}
-	return batches, next, nil
+	return records, inflated
 }
+
+// wholeBatch returns the first unopened batch, or nil. The broker cuts the last one off at the byte limit.
+func (r *replyReader) wholeBatch() []byte {
+	if len(r.unopened) <= batchMagicAt || r.damage != nil {
+		return nil
+	}
+	size := batchLengthEnd + int64(binary.BigEndian.Uint32(r.unopened[batchLengthAt:]))
+	if size > int64(len(r.unopened)) {
+		return nil
+	}
+	return r.unopened[:size]
+}
+
+func (r *replyReader) done() bool { return len(r.opened) == 0 && r.wholeBatch() == nil }
 
 // openBatch verifies one batch and decompresses its records.
 func openBatch(raw []byte) (batch kmsg.RecordBatch, err error) {
@@ -126,10 +177,10 @@ func (a *aborts) admit(batch *kmsg.RecordBatch) bool {
 	return false
 }
 
-// A decoder collects the records of one fetch.
+// A decoder collects the records of one part of a reply.
 type decoder struct {
 	partition int
-	// from is the offset asked for. A broker sends the whole batch that contains it.
+	// from is the first offset wanted. A broker sends the whole batch that contains it.
 	from    int64
 	records []Record
 	// spare is room for the headers of the records to come.
@@ -138,9 +189,10 @@ type decoder struct {
 	previous []Header
 }
 
-func (d *decoder) decode(batch *kmsg.RecordBatch) error {
+// decode takes records from the front of a batch, until it has none or the decoder has limit.
+func (d *decoder) decode(batch *kmsg.RecordBatch, limit int) error {
 	all := kbin.Reader{Src: batch.Records}
-	for range batch.NumRecords {
+	for ; batch.NumRecords > 0 && len(d.records) < limit; batch.NumRecords-- {
 		r := kbin.Reader{Src: all.VarintBytes()}
 		r.Int8() // Attributes, of which a record has none.
 		millis := batch.FirstTimestamp + r.Varlong()
@@ -164,6 +216,7 @@ func (d *decoder) decode(batch *kmsg.RecordBatch) error {
 			d.records = append(d.records, Record{d.partition, offset, time.UnixMilli(millis), key, value, headers})
 		}
 	}
+	batch.Records = all.Src
 	return nil
 }
 

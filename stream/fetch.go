@@ -3,6 +3,8 @@ package stream
 import (
 	"context"
 	"fmt"
+	"iter"
+	"math"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -13,6 +15,12 @@ const (
 	// fetchBytes bounds one reply. A broker sends a larger first batch all the same.
 	fetchBytes    = 1 << 20
 	readCommitted = 1
+	// inflatedBytes is where one batch of records stops decompressing more.
+	inflatedBytes = 8 << 20
+	// The least and most of what FetchParts asks for, and puts in a part.
+	leastFetchBytes  = 32 << 10
+	leastPartRecords = 256
+	mostPartRecords  = 16 << 10
 	// lastFetchByName is the last version that names the topic. Later ones give its id.
 	lastFetchByName = 12
 )
@@ -22,12 +30,58 @@ const (
 // send an empty batch while it gets records from remote storage, so only Next reaching End means
 // that there are no more. An offset that is not in the log gives ErrOffsetOutOfRange.
 func (c *Client) Fetch(ctx context.Context, topic string, partition int, offset int64, wait time.Duration) (Batch, error) {
-	p := topicPartition{topic, partition}
+	reply, err := c.fetch(ctx, topicPartition{topic, partition}, offset, wait, fetchBytes)
+	if err != nil {
+		return Batch{}, err
+	}
+	batch, err := reply.part(partLimits{math.MaxInt, inflatedBytes})
+	batch.memory = reply.memory
+	return batch, err
+}
+
+// FetchParts is Fetch for a caller that has about so many bytes of memory for it. It asks for
+// less, and decodes the reply in parts as they are wanted. It yields at least one batch, or one
+// error. A batch can take more, which its Bytes shows, because a broker never splits what a
+// producer wrote at once. Release the batches, if at all, in order.
+func (c *Client) FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, bytes int) iter.Seq2[Batch, error] {
+	limits := partLimits{
+		records:       min(max(bytes/4/recordBytes, leastPartRecords), mostPartRecords),
+		inflatedBytes: min(max(bytes/4, leastFetchBytes), inflatedBytes),
+	}
+	return func(yield func(Batch, error) bool) {
+		reply, err := c.fetch(ctx, topicPartition{topic, partition}, offset, wait, min(limits.inflatedBytes, fetchBytes))
+		if err != nil {
+			yield(Batch{}, err)
+			return
+		}
+		for {
+			batch, err := reply.part(limits)
+			if !yield(batch, err) || err != nil || reply.done() {
+				return
+			}
+		}
+	}
+}
+
+// A fetchReply is a broker's answer, whose records have yet to be decoded.
+type fetchReply struct {
+	*replyReader
+	place  topicPartition
+	topic  topicID
+	epoch  int
+	memory *batchMemory
+}
+
+func (c *Client) fetch(ctx context.Context, p topicPartition, offset int64, wait time.Duration, bytes int) (*fetchReply, error) {
 	wait = min(max(wait, 0), longestWait)
-	var batch Batch
+	var reply *fetchReply
 	err := c.onLeader(ctx, p, forever, func(ctx context.Context, l *leader) error {
 		memory := batchMemories.Get().(*batchMemory)
-		e := &exchange{request: fetchRequest(p, l, offset, wait), wait: wait, reply: memory.reply}
+		// A fetch that waits must not sit on the memory of a much larger one.
+		if cap(memory.reply) > 2*bytes || recordBytes*cap(memory.records) > 4*bytes {
+			memory = new(batchMemory)
+		}
+		e := &exchange{request: fetchRequest(p, l, offset, wait, bytes), wait: wait, reply: memory.reply}
 		if l.topicID == (topicID{}) {
 			e.newest = lastFetchByName
 		}
@@ -38,31 +92,49 @@ func (c *Client) Fetch(ctx context.Context, topic string, partition int, offset 
 		if err != nil {
 			return err
 		}
-		batch, err = decodeFetched(memory.records, fetched, offset)
-		memory.reply, memory.records, batch.memory = e.reply, batch.Records, memory
-		batch.TopicID = l.topicID.String()
-		batch.LeaderEpoch = int(l.epoch)
-		return err
+		memory.reply = e.reply
+		reply = &fetchReply{newReplyReader(fetched, offset), p, l.topicID, int(l.epoch), memory}
+		return nil
 	})
 	if err != nil {
-		return Batch{}, fmt.Errorf("stream: fetch offset %d of %v: %w", offset, p, err)
+		return nil, fetchFailed(p, offset, err)
 	}
+	return reply, nil
+}
+
+func fetchFailed(p topicPartition, offset int64, err error) error {
+	return fmt.Errorf("stream: fetch offset %d of %v: %w", offset, p, err)
+}
+
+// part leaves the reply's memory to the last batch, after whose release nothing refers to it.
+func (r *fetchReply) part(limits partLimits) (Batch, error) {
+	batch, err := r.read(r.memory.records, limits)
+	if err != nil {
+		return Batch{}, fetchFailed(r.place, r.from, err)
+	}
+	r.memory.records = nil
+	if r.done() {
+		r.memory.records, batch.memory = batch.Records, r.memory
+	}
+	batch.Bytes += cap(r.memory.reply)
+	batch.TopicID = r.topic.String()
+	batch.LeaderEpoch = r.epoch
 	return batch, nil
 }
 
-func fetchRequest(p topicPartition, l *leader, offset int64, wait time.Duration) *kmsg.FetchRequest {
+func fetchRequest(p topicPartition, l *leader, offset int64, wait time.Duration, bytes int) *kmsg.FetchRequest {
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.Partition = int32(p.partition)
 	partition.CurrentLeaderEpoch = l.epoch
 	partition.FetchOffset = offset
-	partition.PartitionMaxBytes = fetchBytes
+	partition.PartitionMaxBytes = int32(bytes)
 
 	request := kmsg.NewPtrFetchRequest()
 	request.ReplicaID = -1
 	request.SessionEpoch = -1 // No fetch session.
 	request.MaxWaitMillis = millis(wait)
 	request.MinBytes = 1
-	request.MaxBytes = fetchBytes
+	request.MaxBytes = int32(bytes)
 	request.IsolationLevel = readCommitted
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.topic, TopicID: l.topicID, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 	return request

@@ -29,7 +29,7 @@ func TestFetchReturnsWhatAnotherClientWrote(t *testing.T) {
 
 	batch, err := client.Fetch(t.Context(), topic, 1, 0, time.Second)
 	require.NoError(t, err)
-	assert.EqualExportedValues(t, stream.Batch{Next: 2, End: 2, TopicID: batch.TopicID, LeaderEpoch: batch.LeaderEpoch, Records: []stream.Record{
+	assert.EqualExportedValues(t, stream.Batch{Next: 2, End: 2, TopicID: batch.TopicID, LeaderEpoch: batch.LeaderEpoch, Bytes: batch.Bytes, Records: []stream.Record{
 		{Partition: 1, Offset: 0, Time: at, Key: []byte("k"), Headers: []stream.Header{{Key: "h", Value: []byte("1")}}},
 		{Partition: 1, Offset: 1, Time: at.Add(-time.Second), Value: []byte{}},
 	}}, batch)

@@ -36,6 +36,8 @@ type Batch struct {
 	// batch's, check that the log still has the last record that you read. Old brokers give "" and -1.
 	TopicID     string
 	LeaderEpoch int
+	// Bytes is about the memory that the batch keeps in use.
+	Bytes int
 
 	memory *batchMemory
 }
