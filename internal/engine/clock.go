@@ -4,27 +4,46 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/engine/timers"
 )
 
-// maxLeap is how far a record's timestamp may move the clock. A larger leap may be a producer's
-// wrong clock, so the clock waits for a tick instead.
-const maxLeap = int64(time.Hour / time.Millisecond)
+const (
+	// clockSlack is how far two times may differ and still be taken for the same moment.
+	clockSlack = int64(time.Second / time.Millisecond)
+	// leapRest is how long the clock stands after a tick from the future, in case more such ticks are
+	// to drive it. Then it runs on from there, since waiting for real time would stall every window.
+	leapRest = int64(time.Minute / time.Millisecond)
+	// maxFollow is how far a record's timestamp may move a clock that follows records.
+	maxFollow = int64(time.Hour / time.Millisecond)
+	// justLeapt is LeaptAt until the owner's next tick says when that was.
+	justLeapt = -1
+)
 
-// leapRest is how long the clock stands after a tick from the future, in case more such ticks are
-// to drive it. Then it runs on from there, since waiting for real time would stall every window.
-const leapRest = int64(time.Minute / time.Millisecond)
+// clockMode says what moves a clock. The numbers are stored.
+type clockMode uint8
+
+const (
+	// followsRecords believes every tick and timestamp, and starts timers at the clock's time. It is
+	// for plain events, which have no timestamps, and for logs that were written under this rule.
+	followsRecords clockMode = iota
+	// followsTicks believes every tick. A timer has no date until the next.
+	followsTicks
+	// followsOwner believes only the ticks of the partition's owner, and those that ask for a leap.
+	followsOwner
+)
 
 // clock is a partition's time, which comes from its log. Times are in Unix milliseconds.
 type clock struct {
-	// Now follows records' timestamps only while Running.
-	Now     int64 `json:"clock"`
-	Running bool  `json:"running"`
+	Now int64 `json:"clock"`
+	// Running is set while records' timestamps move Now, which they do only under followsRecords.
+	Running bool `json:"running"`
 	// Ahead is how far ticks from the future have put Now before real time. LeaptAt is the
-	// timestamp of the last such tick, until Ahead has been measured after it.
-	Ahead   int64 `json:"ahead,omitempty"`
-	LeaptAt int64 `json:"leapt_at,omitempty"`
+	// real time of the last such tick, until Ahead has been measured after it.
+	Ahead   int64     `json:"ahead,omitempty"`
+	LeaptAt int64     `json:"leapt_at,omitempty"`
+	Mode    clockMode `json:"clock_mode,omitempty"`
+	// MarkedAt is the offset of the tick at which each queue last marked its newest timer.
+	MarkedAt int64 `json:"marked_at,omitempty"`
 }
 
 // follow takes a record's timestamp, and reports whether it moved the clock.
@@ -33,7 +52,7 @@ func (c *clock) follow(stamp int64) bool {
 	if !c.Running || now <= c.Now {
 		return false
 	}
-	if now-c.Now > maxLeap {
+	if now-c.Now > maxFollow {
 		c.Running = false
 		return false
 	}
@@ -55,54 +74,133 @@ func (c *clock) advance(now, stamp int64) {
 		now += c.Ahead
 	}
 	c.Now = max(c.Now, now)
-	c.Running = true
+	c.Running = c.Mode == followsRecords
 }
 
 // timerStart is the date of a timer that starts now.
-func (c *clock) timerStart() int64 {
-	if !c.Running {
+func (s *shard) timerStart() int64 {
+	if !s.meta.Running {
 		return timers.Undated
 	}
-	return c.Now
+	return s.now()
 }
+
+// now is the time that the shard's timers go by.
+func (s *shard) now() int64 { return s.meta.Now + s.SetBack }
 
 // shownTime is the time to show for the event being applied. It decides nothing.
 func (p *partition) shownTime() int64 {
-	if p.meta.Running && p.meta.LeaptAt == 0 {
-		return p.meta.Now - p.meta.Ahead
+	switch c := &p.meta.clock; {
+	case c.LeaptAt != 0:
+	case c.Running:
+		return c.Now - c.Ahead
+	case c.Mode != followsRecords:
+		return max(c.Now-c.Ahead, p.origin.Time)
 	}
 	return p.origin.Time
 }
 
-// follow moves the clock to a record's timestamp, and ends the timers that are then due.
-func (e *Engine) follow(stamp int64) {
-	if e.meta.follow(stamp) {
-		e.endDueTimers()
+// tick takes a tick that has been checked.
+func (e *Engine) tick(event *Event) {
+	c, stamp := &e.meta.clock, event.Origin.Time
+	now := cmp.Or(event.Time, stamp)
+	// A copy that is sent through our own writers speaks of another log.
+	source := event.TickSource
+	if event.Origin.Writer != 0 || event.Origin.Key != nil {
+		source = ProducerTick
+	}
+	switch {
+	case source == OwnerTick:
+		e.ownerTick(now, event.Seen, event.Origin.Offset)
+		return
+	case c.Mode == followsOwner:
+	case source == EarlierOwnerTick:
+		c.Mode = followsRecords
+	case c.Now == 0 && stamp > 0:
+		c.Mode = followsTicks
+	}
+	switch leaps := stamp > 0 && now > stamp+clockSlack; {
+	case c.Mode == followsRecords || c.Mode == followsTicks && !leaps:
+		c.advance(now, stamp)
+		e.dateTimers(newestTimer)
+	case c.Mode == followsTicks:
+		c.advance(stamp, stamp)
+		e.dateTimers(newestTimer)
+		c.advance(now, stamp)
+	case leaps && now > c.Now:
+		c.Now = max(c.Now, min(stamp+c.Ahead, now))
+		e.dateTimers(newestTimer)
+		e.markTimers(event.Origin.Offset)
+		c.Now = now
+		c.LeaptAt = justLeapt
 	}
 }
 
-func (e *Engine) tick(event *Event) *input.Fault {
-	if event.Value.Shape != input.Absent {
-		return input.Faultf(input.InvalidField,
-			"type: a tick only moves the clock, so its value would be lost; leave type out, or read this topic with fields")
+// ownerTick takes a tick whose owner read the time now after the log had reached offset seen.
+//
+// The tick may have been long on its way, behind records that were written after now. Those must
+// not date from it, or their windows would close early. So it dates all timers only if nothing
+// came between, and otherwise those that an earlier tick has marked.
+func (e *Engine) ownerTick(now, seen, offset int64) {
+	c := &e.meta.clock
+	// A mark that lies ahead is one of another log.
+	marked := c.Mode == followsOwner && c.MarkedAt < offset
+	sawAll, sawMark := seen >= offset, marked && seen > c.MarkedAt
+	c.Mode = followsOwner
+	c.Running = false
+	if c.LeaptAt == justLeapt || c.LeaptAt > now {
+		c.LeaptAt = now
 	}
-	now := cmp.Or(event.Time, event.Origin.Time)
-	if now <= 0 {
-		return input.Faultf(input.InvalidField, `time: a tick needs a time after 1970, such as "2026-01-05T10:00:00Z"`)
+	if sawAll || sawMark {
+		e.correctClock(now)
 	}
-	e.meta.advance(now, event.Origin.Time)
+	c.Now = max(c.Now, now+c.Ahead)
+	switch {
+	case sawAll:
+		e.dateTimers(newestTimer)
+	case sawMark:
+		e.dateTimers(markedTimer)
+	case marked:
+		return // the mark waits for a tick that has seen it
+	}
+	e.markTimers(offset)
+}
+
+// correctClock lets a clock that is ahead of the real time run on at once. The timers keep the time
+// that they have left.
+func (e *Engine) correctClock(now int64) {
+	c := &e.meta.clock
+	switch excess := c.Now - c.Ahead - now; {
+	case c.LeaptAt == 0 && excess > clockSlack:
+		c.Now -= excess
+		for _, state := range e.meta.Shards {
+			state.SetBack += excess
+		}
+	case c.LeaptAt != 0 && now >= c.LeaptAt+leapRest:
+		c.Ahead = max(c.Now-now, 0)
+		c.LeaptAt = 0
+	}
+}
+
+func newestTimer(q *timers.Queue) timers.ID { return q.Last }
+func markedTimer(q *timers.Queue) timers.ID { return q.Marked }
+
+// dateTimers makes the present time the start of each queue's undated timers, up to the given one.
+func (e *Engine) dateTimers(last func(*timers.Queue) timers.ID) {
 	for _, s := range e.shards {
 		for id := range s.queues {
-			s.queues[id].Date(e.meta.Now)
+			q := &s.queues[id]
+			q.BeginDating(last(q), s.now())
 		}
 	}
-	e.endDueTimers()
-	return nil
 }
 
-func (e *Engine) endDueTimers() {
+func (e *Engine) markTimers(offset int64) {
+	e.meta.MarkedAt = offset
 	for _, s := range e.shards {
-		s.endTimersDueBy(e.meta.Now)
+		for id := range s.queues {
+			s.queues[id].Mark()
+		}
 	}
 }
 
@@ -125,4 +223,14 @@ func (e *Engine) NextTick() (due int64, needed bool) {
 		due = min(due, e.meta.LeaptAt+leapRest)
 	}
 	return max(due, 0), needed
+}
+
+// ClockNeedsOwner reports whether the owner, whose real time is now, should tick even if no timer
+// is due: because others can move the clock, or have moved it ahead.
+func (e *Engine) ClockNeedsOwner(now int64) bool {
+	c := &e.meta.clock
+	if c.Mode != followsOwner {
+		return c.Now > 0
+	}
+	return c.LeaptAt == justLeapt || c.LeaptAt == 0 && c.Now-c.Ahead > now+2*clockSlack
 }

@@ -73,13 +73,11 @@ func Open(models model.Models, options Options) (*Engine, error) {
 
 // Apply takes the next event and hands its outputs to sink. A bad event is an output, not an
 // error. An error means that stored state could not be read: the event's outputs are then void
-// and the engine must be dropped.
+// and the engine must be dropped. An engine with limited room may pause: see Paused.
 func (e *Engine) Apply(event *Event, sink Sink) error {
-	if e.Err() != nil || e.meta.repeats(&event.Origin) {
+	if !e.passTime(event, sink) {
 		return e.Err()
 	}
-	e.sink = sink
-	e.origin = &event.Origin
 	s, fault := e.dispatch(event)
 	if fault != nil {
 		e.reject(s, fault, event.Origin.Text, event.Origin.Key)
@@ -92,10 +90,9 @@ func (e *Engine) Err() error { return e.cache.Err() }
 
 // dispatch returns the shard of the event's model, if it has one, and why the event was refused, if it was.
 func (e *Engine) dispatch(event *Event) (*shard, *input.Fault) {
-	if event.Fault == nil && event.Type == TickEvent {
-		return nil, e.tick(event)
+	if event.isTick() {
+		return nil, checkTick(event)
 	}
-	e.follow(event.Origin.Time)
 	s := e.byName[string(event.Model)]
 	if s != nil {
 		s.Events++

@@ -14,6 +14,19 @@ const (
 	TickEvent
 )
 
+// TickSource says who wrote a tick.
+type TickSource uint8
+
+// The writers of ticks.
+const (
+	ProducerTick TickSource = iota
+	// OwnerTick is from the instance that owns the partition.
+	OwnerTick
+	// EarlierOwnerTick is from an owner that ticked only when records' timestamps had not moved the
+	// clock. Its log needs those timestamps to replay as it ran.
+	EarlierOwnerTick
+)
+
 // Op is what a control event does.
 type Op string
 
@@ -80,10 +93,15 @@ type Event struct {
 	All    bool
 
 	// Time is a tick's time in Unix milliseconds, or 0 to use the record's.
-	Time int64
+	Time       int64
+	TickSource TickSource
+	// Seen, in an owner's tick, is an offset that the log had reached before the owner read the time.
+	Seen int64
 
 	// prefetched is the key that Prefetch found for the event.
 	prefetched *keyState
 }
+
+func (e *Event) isTick() bool { return e.Type == TickEvent && e.Fault == nil }
 
 func (e *Event) isForAllKeys() bool { return e.Type == ControlEvent && e.All }

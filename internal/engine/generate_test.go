@@ -76,13 +76,18 @@ func (g *generator) sometimes(oneIn int, text string) string {
 	return ""
 }
 
+// earlierTick is spelled as in the logs whose clock follows records' timestamps.
+func earlierTick(at time.Time) string {
+	return `{"type":"tick","time":"` + at.Format("2006-01-02T15:04:05.000Z") + `"}`
+}
+
 func (g *generator) event() string {
 	name := pick(g, g.names...)
 	m := g.models[name]
 	start := fmt.Sprintf(`{"model":%q`, name)
 	switch n := g.IntN(100); {
 	case n < 3:
-		return `{"type":"tick"}`
+		return earlierTick(g.now)
 	case n < 4:
 		return pick(g, "", "{", "\xff", `{"model":"nobody"}`, start+`,"value":[]}`)
 	case n < 10:

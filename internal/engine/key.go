@@ -86,7 +86,7 @@ func (k *keyState) renewIdleTimer() {
 	}
 	stale := s.meta.Now-k.idleSince >= (idle / idleSlack).Millis()
 	if !s.meta.Running {
-		stale = k.idleTimer <= queue.Dated
+		stale = k.idleTimer <= max(queue.Dated, queue.Marked)
 	}
 	if stale || k.idleTimer == timers.None {
 		queue.Stop(k.idleTimer)

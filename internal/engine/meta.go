@@ -17,6 +17,8 @@ const MetaName = "meta"
 // meta is the part of a partition's state that belongs to no key. Every checkpoint stores it.
 type meta struct {
 	clock
+	// PausedAt is the offset of the record whose timers have yet to be finished.
+	PausedAt *int64 `json:"paused_at,omitempty"`
 	// Writers holds the latest record of each of our own recent writers, newest writer first.
 	Writers []writerMark `json:"writers,omitempty"`
 	// Strays counts rejected records that belong to no model.
@@ -32,6 +34,8 @@ type shardState struct {
 	Dormant     bool `json:"dormant,omitempty"`
 	Totals      `json:"totals"`
 	QueueStates [queueCount]timers.State `json:"queues"`
+	// SetBack is how far the clock has been put back in all. The timers' dates have stayed as they were.
+	SetBack int64 `json:"set_back,omitempty"`
 
 	// ControlCount numbers controls. Controls holds those for all keys that still matter.
 	ControlCount uint64    `json:"control_count"`

@@ -102,6 +102,7 @@ func (m *mover) shareClock() {
 	for _, e := range m.from {
 		shared.Now = max(shared.Now, e.meta.Now)
 		shared.Running = shared.Running || e.meta.Running
+		shared.Mode = max(shared.Mode, e.meta.Mode)
 		if e.meta.Ahead != 0 || e.meta.LeaptAt != 0 {
 			shared.LeaptAt = 1 // long ago, so the next tick measures how far ahead this clock is
 		}
@@ -112,6 +113,7 @@ func (m *mover) shareClock() {
 		}
 	}
 	shared.Now = min(shared.Now, earliest)
+	shared.Running = shared.Running && shared.Mode == followsRecords
 	for _, e := range m.to {
 		e.meta.clock = shared
 	}
@@ -221,6 +223,9 @@ func (m *mover) moveTimers(modelName string, id queueID) error {
 		if !ok {
 			return source.cache.Err()
 		}
+		if timer.Started != timers.Undated {
+			timer.Started -= source.SetBack
+		}
 		target := m.targetOf(timer.Name)
 		target.continueTimer(id, timer)
 		source.queues[id].Skip()
@@ -237,6 +242,7 @@ func (m *mover) withOldestTimer(modelName string, id queueID) (oldest *shard) {
 	for _, e := range m.from {
 		s := e.byName[modelName]
 		started, dated := s.queues[id].OldestStart()
+		started -= s.SetBack
 		if !dated {
 			started = math.MaxInt64
 		}

@@ -110,6 +110,9 @@ func TestRefusedEventsLeaveLearnersUntouched(t *testing.T) {
 		for _, record := range g.records(300) {
 			// Without a time no window closes, so a lone rejection is the event's own.
 			event := string(record.Value)
+			if strings.HasPrefix(event, `{"type":"tick"`) {
+				continue
+			}
 			if outputs := all.send(event); len(outputs) == 1 && isRejection(outputs[0]) {
 				refusals++
 			} else {

@@ -43,7 +43,7 @@ type timed interface {
 
 // startTimer starts a timer for the named entry, as of the partition's clock.
 func (s *shard) startTimer(id queueID, name string) timers.ID {
-	return s.queues[id].Start(name, s.meta.timerStart())
+	return s.queues[id].Start(name, s.timerStart())
 }
 
 // deadline returns when the oldest timer of a queue ends, if one is running.
@@ -53,18 +53,7 @@ func (s *shard) deadline(id queueID) (at int64, running bool) {
 		return 0, false
 	}
 	length, runs := queueKinds[id].length(s.model)
-	return started + length.Millis(), runs
-}
-
-func (s *shard) endTimersDueBy(now int64) {
-	for id := range queueCount {
-		for s.cache.Err() == nil {
-			if deadline, running := s.deadline(id); !running || deadline > now {
-				break
-			}
-			s.endOldest(id)
-		}
-	}
+	return started - s.SetBack + length.Millis(), runs
 }
 
 // endOldest ends the oldest timer of a queue that is not empty.

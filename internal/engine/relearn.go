@@ -62,12 +62,9 @@ func (r *Relearner) address(event *Event, published *Published) (*shard, []byte,
 // LeaveOut lets a record move the clock and use up its id, and nothing else. Published may be nil.
 func (r *Relearner) LeaveOut(event *Event, published *Published) error {
 	e := r.engine
-	if e.meta.repeats(&event.Origin) {
+	if !e.passTime(&Event{Origin: event.Origin}, Discard{}) {
 		return e.Err()
 	}
-	e.sink = Discard{}
-	e.origin = &event.Origin
-	e.follow(event.Origin.Time)
 	s, key, published := r.address(event, published)
 	r.diverged[s] = true
 	if published != nil {
@@ -92,6 +89,9 @@ func (r *Relearner) Apply(event *Event, published *Published) error {
 	// The floor was raised only for the key that this event may have created.
 	if s.IDFloor == raised {
 		s.IDFloor = floor
+	}
+	if e.Paused() {
+		return nil
 	}
 	if published != nil {
 		r.reserve(s, key, published.number())

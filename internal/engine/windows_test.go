@@ -20,7 +20,7 @@ const (
 	answerRound   = `{"id":"%v","value":1}`
 )
 
-// plainWindows is the clock's rules over a list.
+// plainWindows is the rules of a clock that follows records, over a list.
 type plainWindows struct {
 	clock   time.Time
 	running bool
@@ -57,7 +57,7 @@ func TestWindowsCloseAsAPlainListSays(t *testing.T) {
 		random, now, closed := rand.New(rand.NewPCG(seed, 4)), epoch, 0
 		for step := range 4000 {
 			now = now.Add(time.Duration(random.IntN(8)) * time.Second)
-			record, tick := stream.Record{Time: now, Value: []byte(tickAfter(now.Sub(epoch)))}, random.IntN(200) == 0
+			record, tick := stream.Record{Time: now, Value: []byte(earlierTick(now))}, random.IntN(200) == 0
 			if !tick && random.IntN(600) == 0 {
 				record.Time = now.AddDate(73, 0, 0)
 			}

@@ -117,4 +117,5 @@ func (d *Decoder) finishTick() {
 		d.refuse(target{field: timeField}, `must be a time after 1970 with its zone, such as "2026-01-05T10:00:00Z"`)
 	}
 	d.event.Time = at.UnixMilli()
+	identifyTick(d.event)
 }

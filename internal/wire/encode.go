@@ -3,7 +3,6 @@ package wire
 import (
 	"encoding/base64"
 	"strconv"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -67,11 +66,6 @@ func appendEvent(dst, event []byte) []byte {
 		dst = append(base64.StdEncoding.AppendEncode(append(dst, `,"event_base64":"`...), event), '"')
 	}
 	return dst
-}
-
-// AppendTick appends the event that moves the log's clock to a time.
-func AppendTick(dst []byte, at time.Time) []byte {
-	return append(at.UTC().AppendFormat(append(dst, `{"type":"tick","time":"`...), "2006-01-02T15:04:05.000Z"), `"}`...)
 }
 
 func appendFault(dst []byte, f *engine.Fault) []byte {

@@ -48,8 +48,8 @@ func TestEachModelHasItsOwnFields(t *testing.T) {
 func TestOurTicksAndControlsSurviveAnyFields(t *testing.T) {
 	models := engine.Models{"m": {Fields: map[string]string{"type": "kind", "id": "time", "value": "key"}}}
 	at := time.Date(2026, 1, 5, 10, 0, 0, 7e6, time.FixedZone("", 3600))
-	tick := decode(t, models, string(AppendTick(nil, at)))
-	require.Equal(t, []any{engine.TickEvent, at.UnixMilli()}, []any{tick.Type, tick.Time})
+	tick := decode(t, models, string(AppendOwnerTick(nil, at, 7)))
+	require.Equal(t, []any{engine.TickEvent, at.UnixMilli(), engine.OwnerTick, int64(7)}, []any{tick.Type, tick.Time, tick.TickSource, tick.Seen})
 	control := decode(t, models, `{"type":"control","op":"reset","key":"k"}`)
 	require.Equal(t, []any{engine.ControlEvent, "k"}, []any{control.Type, string(control.Key)})
 	reading := decode(t, models, `{"time":"noon","key":3}`)

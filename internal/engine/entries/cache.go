@@ -18,6 +18,7 @@ type Cache struct {
 	wanted []string
 	// resident is the sum of the entries' sizes.
 	resident int64
+	room     Room
 	err      error
 	checkpoints
 }

@@ -17,7 +17,7 @@ type ID uint64
 // None is the ID of no timer.
 const None ID = 0
 
-// Undated is the start of a timer that was made while the time was not known. Date gives it one.
+// Undated is the start of a timer that was made while the time was not known.
 const Undated = math.MinInt64
 
 // Timer has its start, in Unix milliseconds, and the name of the entry that it times.
@@ -37,6 +37,18 @@ type State struct {
 	Live  uint64 `json:"live"`
 	// LastPage is the newest page with a running timer. It needs Live above 0.
 	LastPage uint64 `json:"last_page"`
+	// Marked is the timer that was newest at the last call of Mark.
+	Marked ID `json:"marked,omitempty"`
+	// Dating is set from BeginDating until DatePage has finished. No timer may start or stop meanwhile.
+	Dating *Dating `json:"dating,omitempty"`
+}
+
+// Dating is the work of giving one start to the undated timers up to Last. They are the newest, so
+// it goes backward from the last page, and Page is the next.
+type Dating struct {
+	Last    ID     `json:"last"`
+	Started int64  `json:"started"`
+	Page    uint64 `json:"page"`
 }
 
 // Damaged reports a state that no queue can reach.
@@ -44,7 +56,7 @@ func (s State) Damaged() bool {
 	return s.Dated > s.Last || s.Live > 0 && (s.First > s.Last || s.First == None)
 }
 
-// AwaitsDate reports whether the queue needs a call of Date.
+// AwaitsDate reports whether the queue has timers that need a date.
 func (s State) AwaitsDate() bool { return s.Live > 0 && s.Dated < s.Last }
 
 // OldestStart returns when the oldest running timer started, if there is one and it has a date.
@@ -191,28 +203,45 @@ func (q *Queue) Oldest(valid func(name string) bool) (t Timer, ok bool) {
 	return t, true
 }
 
-// Date makes now the start of every timer that has none.
-func (q *Queue) Date(now int64) {
-	// They are the newest, so the walk goes backward from the last page.
-	for n := q.LastPage; q.AwaitsDate() && n >= (q.Dated+1).page() && q.cache.Err() == nil; {
-		p := q.changePage(n)
-		for i := range p.timers {
-			if t := &p.timers[i]; t.Name != "" && t.Started == Undated {
-				t.Started = now
-			}
-		}
-		if n == q.First.page() {
-			break
-		}
-		if p.previous >= n {
-			q.cache.Fail(p.Name())
-		}
-		n = p.previous
-		q.prefetchPages(n, n-min(n, pagesAhead-1))
+// Mark notes the newest timer, so that the timers up to it can be dated later.
+func (q *Queue) Mark() { q.Marked = q.Last }
+
+// BeginDating makes now the start of the undated timers up to last. Call DatePage while Dating is set.
+func (q *Queue) BeginDating(last ID, now int64) {
+	if q.Live > 0 && last > q.Dated && last >= q.First {
+		q.Dating = &Dating{Last: last, Started: now, Page: q.LastPage}
+		return
 	}
-	q.Dated = q.Last
-	if q.FirstStarted == Undated {
+	q.Dated = max(q.Dated, last)
+	if q.Live == 0 && q.FirstStarted == Undated {
 		q.FirstStarted = now
+	}
+}
+
+// DatePage does one page of the work that BeginDating began.
+func (q *Queue) DatePage() {
+	work := q.Dating
+	n := work.Page
+	q.prefetchPages(n, n-min(n, pagesAhead-1))
+	p := q.page(n)
+	for i := range p.timers {
+		if t := &p.timers[i]; t.Name != "" && t.Started == Undated && ID(n*pageSize)+ID(i) <= work.Last {
+			t.Started = work.Started
+			q.cache.Touch(p)
+		}
+	}
+	isFirst := n == q.First.page()
+	if !p.Exists() || !isFirst && p.previous >= n {
+		q.cache.Fail(p.Name())
+	}
+	if !isFirst && p.previous >= (q.Dated+1).page() {
+		work.Page = p.previous
+		return
+	}
+	q.Dated = work.Last
+	q.Dating = nil
+	if q.FirstStarted == Undated {
+		q.FirstStarted = work.Started
 	}
 }
 

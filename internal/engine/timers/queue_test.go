@@ -103,7 +103,10 @@ func TestAQueueAgreesWithAList(t *testing.T) {
 				q.checkpoint(t)
 				q.reopen()
 			case action == 1:
-				q.Date(now)
+				q.BeginDating(q.Last, now)
+				for q.Dating != nil {
+					q.DatePage()
+				}
 				twin.date(now)
 				undated = false
 			case len(twin) == 0 || growing && action > 4 || action > 15:

@@ -11,10 +11,8 @@ import (
 )
 
 const (
-	// tickSlack lets the timestamps of a busy partition close windows, which spares the ticks.
-	tickSlack = 200 * time.Millisecond
 	// choreRest follows each tick and each report of the group's offset.
-	choreRest = 500 * time.Millisecond
+	choreRest = 400 * time.Millisecond
 	// routesEvery is how soon partitions added to an output topic are noticed.
 	routesEvery = 5 * time.Second
 )
@@ -22,27 +20,34 @@ const (
 // announce tells the chores how far the apply stage is, and when it needs a tick.
 func (s *session) announce() {
 	due, needed := s.pipeline.Engine.NextTick()
-	if !needed {
+	if s.pipeline.Engine.ClockNeedsOwner(time.Now().UnixMilli()) {
+		due = 0
+	} else if !needed {
 		due = math.MaxInt64
 	}
 	s.tickDue.Store(due)
 	s.applied.Store(s.offset)
 }
 
-// appendTicks moves the log's clock when a window is due. A tick goes to the end of the log,
-// behind every outcome that came in time, so lag cannot make it close a window early.
+// appendTicks moves the log's clock when timers need a date or are due. A tick goes to the end of
+// the log, behind every outcome that came in time, so lag cannot make it close a window early.
 func (s *session) appendTicks(ctx context.Context) {
 	var outage backoff
-	for awaited := int64(0); clock.Sleep(ctx, pulseEvery); {
-		if s.applied.Load() < awaited || s.tickDue.Load() > time.Now().Add(-tickSlack).UnixMilli() {
+	// The last tick was written when the apply stage was at offset before. The log then reached seen.
+	for before, seen := int64(-1), int64(0); clock.Sleep(ctx, pulseEvery); {
+		applied, due := s.applied.Load(), s.tickDue.Load()
+		// While the apply stage lags, the records that it has yet to reach need their dates too.
+		// If it stands still, as behind an open transaction, more ticks would only pile up.
+		lagging := applied < seen && due != math.MaxInt64
+		if applied == before || !lagging && due > time.Now().UnixMilli() {
 			continue
 		}
-		now, before := time.Now(), s.applied.Load()
-		err := s.log.Publish(ctx, s.Group.Topic, s.number, []stream.Record{{Time: now, Value: wire.AppendTick(nil, now)}})
+		now := time.Now()
+		tick := stream.Record{Time: now, Value: wire.AppendOwnerTick(nil, now, max(applied, seen))}
+		err := s.log.Publish(ctx, s.Group.Topic, s.number, []stream.Record{tick})
 		if err == nil {
-			_, awaited, err = s.log.Offsets(ctx, s.Group.Topic, s.number)
-			// An open transaction holds the readable end back, and more ticks would only pile up behind it.
-			awaited = max(awaited, before+1)
+			before = applied
+			_, seen, err = s.log.Offsets(ctx, s.Group.Topic, s.number)
 		}
 		if err != nil && ctx.Err() == nil {
 			outage.wait(ctx, s.logger, "cannot append a tick to the events topic, so windows may stay open", err)

@@ -49,6 +49,9 @@ type session struct {
 	caughtUp bool
 	outbox   *Outbox
 	saver
+	skew skewMeter
+	// emptyAt is when the last fetch found the end of the log, or zero if it did not.
+	emptyAt time.Time
 	shown   engine.Summary
 	shownAt time.Time
 }
@@ -177,6 +180,11 @@ func (s *session) applyBatch(batch fetched) error {
 	}
 	records := batch.Records
 	records = records[:sort.Search(len(records), func(i int) bool { return records[i].Offset >= s.until })]
+	s.skew.measure(records, s.emptyAt, batch.at)
+	s.emptyAt = time.Time{}
+	if batch.Next >= batch.End {
+		s.emptyAt = batch.at
+	}
 	if len(records) > 0 {
 		if err := s.pipeline.Process(records, s.emit); err != nil {
 			return err
@@ -197,7 +205,7 @@ func (s *session) show() {
 	s.Observer.Counted(s.shown, summary)
 	s.shown, s.shownAt = summary, time.Now()
 	_, resident := s.pipeline.Engine.Resident()
-	committed := s.committed.Load()
+	committed, skew := s.committed.Load(), s.skew.read(s.shownAt)
 	// A stop may lie in wait at the next record, so it is over only once that has been passed.
 	recovered := committed > s.start || s.caughtUp && committed == s.offset
 	s.update(func(status *PartitionStatus) {
@@ -206,5 +214,6 @@ func (s *session) show() {
 		}
 		status.Offset, status.Committed, status.End = s.offset, committed, s.end
 		status.Summary, status.ResidentBytes = summary, resident
+		status.Skew = skew
 	})
 }

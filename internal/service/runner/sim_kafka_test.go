@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"math/rand/v2"
@@ -26,7 +27,7 @@ type simLog struct {
 
 func (l *simLog) append(topic string, partition int, r stream.Record) {
 	log := &l.topics[topic][partition]
-	r.Partition, r.Offset, r.Time = partition, int64(len(*log)), time.UnixMilli(time.Now().UnixMilli())
+	r.Partition, r.Offset, r.Time = partition, int64(len(*log)), time.UnixMilli(cmp.Or(r.Time, time.Now()).UnixMilli())
 	r.Key, r.Value, r.Headers = bytes.Clone(r.Key), bytes.Clone(r.Value), slices.Clone(r.Headers)
 	for i := range r.Headers {
 		r.Headers[i].Value = bytes.Clone(r.Headers[i].Value)

@@ -44,6 +44,8 @@ type PartitionStatus struct {
 	Summary engine.Summary
 	// ResidentBytes estimates the state that is in memory.
 	ResidentBytes int64
+	// Skew covers the last minute or two.
+	Skew Skew
 }
 
 // Observer hears what the partitions do. Its methods are called concurrently, and must be quick.

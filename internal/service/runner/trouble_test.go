@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
@@ -195,6 +196,31 @@ func TestShutdownDuringAnOutageIsPromptAndLosesNothing(t *testing.T) {
 				assert.Len(t, uniq(w.values("scores")), 30)
 				checkGuarantee(t, w)
 			})
+		})
+	}
+}
+
+func TestProducersClocksAreShownAndHarmNoRound(t *testing.T) {
+	for _, skew := range []time.Duration{-time.Minute, 50 * time.Minute} {
+		synctest.Test(t, func(t *testing.T) {
+			w, models, window := newWorld(1), simModels(false), engine.Duration(10*time.Second)
+			models["bandit"] = engine.Model{Kind: engine.Bandit, Arms: []string{"a", "b"}, Window: &window}
+			r := w.instance(models)
+			stop := start(t, r)
+			for id := range 3 {
+				time.Sleep(35 * time.Second)
+				w.produce(stream.Record{Time: time.Now().Add(skew), Key: []byte("k"), Value: fmt.Appendf(nil, `{"model":"bandit","key":"k","type":"predict","id":%d}`, id)})
+				time.Sleep(9900 * time.Millisecond)
+				w.send(`"model":"bandit","id":%d,"value":1`, id)
+				time.Sleep(2 * time.Second)
+				require.Len(t, w.values("scores"), id+1)
+				assert.Contains(t, w.values("scores")[id], `"outcome":1`)
+			}
+			shown := r.Status().Partitions[home].Skew
+			assert.InDelta(t, skew.Seconds(), (shown.Ahead - shown.Behind).Seconds(), 1.1)
+			time.Sleep(2*skewPeriod + time.Second)
+			assert.Less(t, r.Status().Partitions[home].Skew.Ahead, time.Second)
+			assert.NoError(t, stop())
 		})
 	}
 }

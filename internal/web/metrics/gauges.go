@@ -21,6 +21,7 @@ var (
 	stoppedDesc     = describe("weighvane_stopped_partitions", "Partitions owned that cannot go on without an operator.", "cause")
 	lagDesc         = describe("weighvane_lag_records", "Records not yet applied.", "partition")
 	uncommittedDesc = describe("weighvane_uncommitted_records", "Records applied since the last checkpoint, which a crash would repeat.", "partition")
+	skewDesc        = describe("weighvane_producer_skew_seconds", "How far records' timestamps have lately been from this instance's clock, at most.", "direction")
 	stateBytesDesc  = describe("weighvane_resident_state_bytes", "Estimated size of the state that is in memory.")
 
 	modelDesc       = describe("weighvane_model_info", "Always 1. The labels describe a model in the settings.", "model", "kind")
@@ -75,12 +76,15 @@ func (out scrape) flag(desc *prometheus.Desc, set bool, labels ...string) {
 func (out scrape) partitions(owned []runner.PartitionStatus) {
 	states, causes := map[runner.State]float64{}, map[runner.Cause]float64{}
 	var resident int64
+	var ahead, behind float64
 	for _, p := range owned {
 		states[p.State]++
 		if p.Stop != nil {
 			causes[p.Stop.Cause]++
 		}
 		resident += p.ResidentBytes
+		ahead = max(ahead, p.Skew.Ahead.Seconds())
+		behind = max(behind, p.Skew.Behind.Seconds())
 		number := strconv.Itoa(p.Partition)
 		out.gauge(lagDesc, float64(max(p.End-p.Offset, 0)), number)
 		out.gauge(uncommittedDesc, float64(max(p.Offset-p.Committed, 0)), number)
@@ -92,6 +96,8 @@ func (out scrape) partitions(owned []runner.PartitionStatus) {
 		out.gauge(stoppedDesc, causes[cause], string(cause))
 	}
 	out.gauge(stateBytesDesc, float64(resident))
+	out.gauge(skewDesc, ahead, "ahead")
+	out.gauge(skewDesc, behind, "behind")
 }
 
 func (out scrape) model(name string, kind engine.Kind, owned []runner.PartitionStatus) {
