@@ -11,8 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/base/access"
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/service/pipeline"
+	"github.com/weighvane/weighvane/internal/wire"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -82,10 +83,8 @@ func (s *Settings) checkTimeout(name string, timeout engine.Duration) error {
 	return nil
 }
 
-// reasonOf drops the package's name from an error of stream or state.
-func reasonOf(err error) string {
-	return strings.TrimPrefix(strings.TrimPrefix(err.Error(), "stream: "), "state: ")
-}
+// reasonOf returns the cause that an error of stream or state wraps in its package's name.
+func reasonOf(err error) error { return cmp.Or(errors.Unwrap(err), err) }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
@@ -150,17 +149,18 @@ func (s *Settings) checkHTTP() error {
 			return s.wrong(name, "is empty: give a token, or remove the line")
 		}
 	}
-	if s.HTTP.Insecure && t != (Tokens{}) {
+	if s.HTTP.Insecure && t != (access.Tokens{}) {
 		return s.wrong("http.insecure", "contradicts http.tokens: keep one")
 	}
 	if err := s.HTTP.Access().Check(); err != nil {
-		return s.wrong("http.listen", "%s", strings.TrimPrefix(err.Error(), "http.listen: "))
+		return s.wrong("http.listen", "%v", err)
 	}
 	return nil
 }
 
 func (s *Settings) checkModels() error {
-	err := pipeline.Check(s.Models)
+	_, err := wire.NewDecoder(s.Models)
+	err = cmp.Or(err, s.Models.Check())
 	if setting, ok := errors.AsType[*engine.SettingError](err); ok {
 		return s.source.errorAt(append(path{"models"}, setting.Path...), "%s", setting.Reason)
 	}

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/weighvane/weighvane/internal/web/httpapi"
+	"github.com/weighvane/weighvane/internal/base/access"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -73,8 +73,8 @@ func (s *Settings) beside(file string) string {
 }
 
 // Access returns who may call the API.
-func (h *HTTP) Access() httpapi.Access {
-	return httpapi.Access{Listen: h.Listen, Tokens: httpapi.Tokens(h.Tokens), Insecure: h.Insecure, Hosts: h.Hosts}
+func (h *HTTP) Access() access.Policy {
+	return access.Policy{Listen: h.Listen, Tokens: h.Tokens, Insecure: h.Insecure, Hosts: h.Hosts}
 }
 
 // Logger returns a logger that writes to w.

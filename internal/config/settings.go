@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weighvane/weighvane/internal/base/access"
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -54,10 +54,8 @@ type Topics struct {
 	Rejected    string `json:"rejected"`
 }
 
-// Outputs returns the output topics, which need not differ.
-func (t Topics) Outputs() [pipeline.TopicCount]string {
-	return [...]string{pipeline.Predictions: t.Predictions, pipeline.Scores: t.Scores, pipeline.Rejected: t.Rejected}
-}
+// Outputs returns the topics of predictions, scores and rejections, which need not differ.
+func (t Topics) Outputs() [3]string { return [...]string{t.Predictions, t.Scores, t.Rejected} }
 
 // TLS is written as true, false or a block of files.
 type TLS struct {
@@ -87,18 +85,10 @@ func (r *Redis) Embedded() bool { return r.URL == "" && len(r.Sentinels)+len(r.C
 
 // HTTP says where the API listens and who may use it.
 type HTTP struct {
-	Listen   string    `json:"listen"`
-	Tokens   Tokens    `json:"tokens"`
-	Insecure bool      `json:"insecure"`
-	Hosts    Addresses `json:"hosts"`
-}
-
-// Tokens holds the bearer token of each right.
-type Tokens struct {
-	Read    string `json:"read"`
-	Decide  string `json:"decide"`
-	Write   string `json:"write"`
-	Control string `json:"control"`
+	Listen   string        `json:"listen"`
+	Tokens   access.Tokens `json:"tokens"`
+	Insecure bool          `json:"insecure"`
+	Hosts    Addresses     `json:"hosts"`
 }
 
 // Metrics bounds the labels of Prometheus series.

@@ -37,12 +37,6 @@ type Pipeline struct {
 	server server
 }
 
-// Check returns an *engine.SettingError for the first of the models' settings that is wrong.
-func Check(models engine.Models) error {
-	_, err := Open(models, engine.Options{})
-	return err
-}
-
 // Open fails as engine.Open does.
 func Open(models engine.Models, options engine.Options) (*Pipeline, error) {
 	var p Pipeline

@@ -3,45 +3,13 @@ package httpapi
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	"fmt"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/weighvane/weighvane/internal/base/access"
 )
-
-// Tokens holds the bearer token of each right. One token may serve several. Once any is set, a
-// right without one is closed.
-type Tokens struct {
-	Read, Decide, Write, Control string
-}
-
-// Access says who may call.
-type Access struct {
-	// Listen is the host:port that is served.
-	Listen string
-	Tokens Tokens
-	// Insecure allows an address other than loopback without tokens.
-	Insecure bool
-	// Hosts lists the names, besides localhost, by which the service is reached.
-	Hosts []string
-}
-
-// Check refuses to open the service to other machines by accident.
-func (a Access) Check() error {
-	host := hostOf(a.Listen)
-	address, err := netip.ParseAddr(host)
-	if a.Insecure || a.Tokens != (Tokens{}) || host == "localhost" || err == nil && address.IsLoopback() {
-		return nil
-	}
-	return fmt.Errorf("http.listen: other machines can reach %s, so set a bearer token in http.tokens "+
-		"(read, decide, write, control), or http.insecure: true to let anyone in", a.Listen)
-}
-
-func hostOf(address string) string {
-	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: address}).Hostname()), ".")
-}
 
 // rights is a set.
 type rights uint8
@@ -83,18 +51,18 @@ type guard struct {
 	origins http.CrossOriginProtection
 }
 
-func newGuard(access Access) *guard {
+func newGuard(policy access.Policy) *guard {
 	g := &guard{digests: map[rights][sha256.Size]byte{}}
-	t := access.Tokens
+	t := policy.Tokens
 	for right, token := range map[rights]string{read: t.Read, decide: t.Decide, write: t.Write, control: t.Control} {
 		if token != "" {
 			// A secret read from a file often ends in a newline, which no header can carry.
 			g.digests[right] = sha256.Sum256([]byte(strings.TrimSpace(token)))
 		}
 	}
-	if len(g.digests) == 0 || len(access.Hosts) > 0 {
-		for _, name := range append([]string{"localhost", access.Listen}, access.Hosts...) {
-			g.hosts = append(g.hosts, hostOf(name))
+	if len(g.digests) == 0 || len(policy.Hosts) > 0 {
+		for _, name := range append([]string{"localhost", policy.Listen}, policy.Hosts...) {
+			g.hosts = append(g.hosts, access.HostOf(name))
 		}
 	}
 	return g
@@ -103,7 +71,7 @@ func newGuard(access Access) *guard {
 // admit returns a request's rights, and a refusal unless it has one of anyOf or anyOf is empty.
 func (g *guard) admit(r *http.Request, anyOf rights) (rights, error) {
 	var held rights
-	knownHost := g.knows(hostOf(r.Host))
+	knownHost := g.knows(access.HostOf(r.Host))
 	if knownHost {
 		held = g.rightsOf(r)
 	}
@@ -111,7 +79,7 @@ func (g *guard) admit(r *http.Request, anyOf rights) (rights, error) {
 	case anyOf == 0:
 		return held, nil
 	case !knownHost:
-		return 0, refusef(http.StatusForbidden, "unknown_host", "the host name %.200q is not in http.hosts; add it there", hostOf(r.Host))
+		return 0, refusef(http.StatusForbidden, "unknown_host", "the host name %.200q is not in http.hosts; add it there", access.HostOf(r.Host))
 	case g.origins.Check(r) != nil:
 		return 0, refusef(http.StatusForbidden, "cross_origin", "a web page on another origin cannot write here")
 	case held == 0:

@@ -10,23 +10,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weighvane/weighvane/internal/base/access"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/web/httpapi"
 	"github.com/weighvane/weighvane/internal/web/httpapi/apitest"
 )
 
 const tokens = "http: {tokens: {read: secret-read, decide: secret-decide, write: secret-write, control: secret-control}}"
-
-func TestOnlyLoopbackIsOpenByDefault(t *testing.T) {
-	for _, listen := range []string{"127.0.0.1:80", "127.9.9.9:80", "[::1]:80", "LocalHost:80"} {
-		assert.NoError(t, httpapi.Access{Listen: listen}.Check(), listen)
-	}
-	for _, listen := range []string{":80", "0.0.0.0:80", "[::]:80", "192.0.2.1:80", "localhost.example:80"} {
-		assert.ErrorContains(t, httpapi.Access{Listen: listen}.Check(), "http.tokens", listen)
-		assert.NoError(t, httpapi.Access{Listen: listen, Insecure: true}.Check())
-		assert.NoError(t, httpapi.Access{Listen: listen, Tokens: httpapi.Tokens{Read: "r"}}.Check())
-	}
-}
 
 func TestRightsAreSeparate(t *testing.T) {
 	t.Parallel()
@@ -93,7 +83,7 @@ func TestPagesElsewhereAreKeptOut(t *testing.T) {
 func TestReadinessGivesCauseAndRemedy(t *testing.T) {
 	var status runner.Status
 	handler, err := httpapi.New(httpapi.Config{
-		Access: httpapi.Access{Listen: "127.0.0.1:0", Tokens: httpapi.Tokens{Read: "r\n"}},
+		Access: access.Policy{Listen: "127.0.0.1:0", Tokens: access.Tokens{Read: "r\n"}},
 		Status: func() runner.Status { return status },
 	})
 	require.NoError(t, err)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/base/access"
 	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/service/inspect"
 	"github.com/weighvane/weighvane/internal/service/intake"
@@ -23,7 +24,7 @@ const (
 
 // Config holds what the routes serve. Every field is needed.
 type Config struct {
-	Access    Access
+	Access    access.Policy
 	Intake    *intake.Intake
 	Inspector *inspect.Inspector
 	Status    func() runner.Status
@@ -78,7 +79,7 @@ type route struct {
 	handle  func(http.ResponseWriter, *request) error
 }
 
-// New returns the handler of every route. It fails as Access.Check does.
+// New returns the handler of every route. It fails as access.Policy.Check does.
 func New(config Config) (http.Handler, error) {
 	if err := config.Access.Check(); err != nil {
 		return nil, err
