@@ -14,15 +14,27 @@ const (
 	// largestStep bounds one trial's change to an arm's log weight, which stills the noise of
 	// seldom-drawn arms.
 	largestStep = 0.5
+	// deepestGap bounds how far Auto lets an arm's log weight fall behind, and so how long the
+	// arm needs to take the lead once it has become the best.
+	deepestGap = 7
+	// restrictedMemory is for how many trials Auto remembers that some arm was not on offer.
+	restrictedMemory = 5000
 )
+
+// rateMemory fades Auto's sum of squares with a half-life of 20,000 trials, so that its learning
+// rate stops falling.
+var rateMemory = vec.Exp(-math.Ln2 / 20_000)
 
 // exponential is exponentiated gradient on importance-weighted rewards: Auto, which measures
 // rewards from the baseline, or Exp3-IX, which measures them from 1.
 type exponential struct {
 	implicit bool      // Exp3-IX
+	follows  bool      // Auto without a half-life
 	gains    []float64 // each arm's estimated advantage over the mix, summed while it was eligible
 	squares  float64   // sum of squared surprises; for Exp3-IX, the number of trials
 	largest  float64   // largest surprise, which makes Auto's rate free of the rewards' unit
+	// restricted counts down from the latest trial that did not offer every arm.
+	restricted int
 }
 
 func (e *exponential) rate() float64 {
@@ -51,6 +63,9 @@ func (e *exponential) weigh(dst []float64, eligible []bool) {
 
 func (e *exponential) learn(t Trial, share, decay float64) {
 	e.squares = float64(e.squares * decay * decay)
+	if e.follows {
+		e.squares = float64(e.squares * rateMemory)
+	}
 	var estimate float64
 	if e.implicit {
 		estimate = (t.Reward - 1) / (t.P + float64(e.rate()/2))
@@ -65,13 +80,50 @@ func (e *exponential) learn(t Trial, share, decay float64) {
 	// Charging the mix's estimate to the offered arms alone leaves an arm that is seldom
 	// eligible neither helped nor hurt by its absence.
 	mix := float64(share * estimate)
+	e.restricted = max(0, e.restricted-1)
 	for i := range e.gains {
 		e.gains[i] = float64(e.gains[i] * decay)
 		if t.offers(i) {
 			e.gains[i] -= mix
+		} else {
+			e.restricted = restrictedMemory
 		}
 	}
 	e.gains[t.Arm] += estimate
+	if e.follows {
+		e.closeGaps()
+	}
+}
+
+// closeGaps keeps each arm within deepestGap of the leader. Where the leader may not be on offer,
+// the order of the others matters too, so each is kept that close to the next better one instead.
+func (e *exponential) closeGaps() {
+	gap := deepestGap / e.rate()
+	least, best := vec.Range(e.gains)
+	if least >= best-gap {
+		return
+	}
+	if e.restricted == 0 {
+		for i, gain := range e.gains {
+			e.gains[i] = max(gain, best-gap)
+		}
+		return
+	}
+	var room [32]float64
+	sorted := append(room[:0], e.gains...)
+	slices.Sort(sorted)
+	for n := 1; n < len(sorted); n++ {
+		excess := sorted[n] - sorted[n-1] - gap
+		if excess <= 0 {
+			continue
+		}
+		middle := float64((sorted[n-1] + sorted[n]) / 2)
+		for i, gain := range e.gains {
+			if gain < middle {
+				e.gains[i] += excess
+			}
+		}
+	}
 }
 
 func (e *exponential) join(prior []float64) {
@@ -107,11 +159,18 @@ func (e *exponential) write(w *codec.Writer) {
 	w.Float(e.squares)
 	w.Float(e.largest)
 	w.Floats(e.gains)
+	w.Len(e.restricted)
 }
 
-func (e *exponential) read(r *codec.Reader) {
+func (e *exponential) read(r *codec.Reader, version uint64) {
 	readWithin(r, 0, largestStored, &e.squares, &e.largest)
 	for i := range e.gains {
 		readWithin(r, -largestStored, largestStored, &e.gains[i])
+	}
+	if version > 1 {
+		e.restricted = r.Index(restrictedMemory + 1)
+	} else {
+		// The first version did not record whether every arm was on offer.
+		e.restricted = restrictedMemory
 	}
 }

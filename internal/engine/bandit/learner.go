@@ -1,5 +1,6 @@
 // Package bandit shares traffic among arms when only the chosen arm's reward is seen, and
-// reports what each arm earns. Arms are positions: names, time and drawing are the caller's.
+// reports what each arm earns. Arms are positions, the live ones first and then the retired ones,
+// of which only results are kept. Names, time and drawing are the caller's.
 package bandit
 
 import (
@@ -13,6 +14,9 @@ import (
 const (
 	// baselineMemory is about how many recent trials the baseline averages.
 	baselineMemory = 5000
+	// followingMemory takes its place while Auto follows change. With more, swings in all the
+	// rates unsettle the allocation; with fewer, a leader's fall is noticed later.
+	followingMemory = 2500
 	// leastShare keeps sums positive when a prior is zero or a probability underflows.
 	leastShare = 1e-100
 )
@@ -24,7 +28,8 @@ type Trial struct {
 	Baseline float64 // what Learner.Baseline gave when the decision was made
 	Reward   float64 // scaled to [0, 1]
 	// Offered is every arm's probability when the decision was made, 0 where it was not
-	// eligible. It is nil when only P is known; every arm then counts as eligible.
+	// eligible or its trials are void. It is nil when only P is known; every live arm then
+	// counts as eligible.
 	Offered []float64
 }
 
@@ -42,7 +47,7 @@ type rule interface {
 	join(prior []float64)
 	remove(arm int)
 	write(w *codec.Writer)
-	read(r *codec.Reader)
+	read(r *codec.Reader, version uint64)
 }
 
 // Learner allocates one experiment's traffic. It is not safe for concurrent use.
@@ -51,6 +56,7 @@ type Learner struct {
 	decay    float64
 	prior    []float64 // relative to the largest at the start
 	baseline float64
+	averaged int // how many rewards the baseline averages
 	rule     rule
 	tally    tally
 }
@@ -61,23 +67,44 @@ func New(config *Config, arms int, prior []float64) *Learner {
 	if config.HalfLife > 0 {
 		l.decay = vec.Exp(-math.Ln2 / config.HalfLife)
 	}
-	if len(prior) > 0 {
-		largest := max(slices.Max(prior), leastShare)
-		for i, p := range prior {
-			l.prior[i] = max(p/largest, leastShare)
-		}
-	}
-	if config.rule() == Thompson {
+	l.SetPrior(prior)
+	switch config.rule() {
+	case Thompson:
 		l.rule = newThompson(arms)
-	} else {
-		l.rule = &exponential{implicit: config.Rule == Exp3IX, gains: make([]float64, arms)}
+	case Fixed:
+		l.rule = fixed{}
+	default:
+		l.rule = &exponential{implicit: config.Rule == Exp3IX, follows: config.follows(), gains: make([]float64, arms)}
 	}
 	l.tally.arms = make([]armTally, arms)
+	if arms > 0 {
+		l.SetControl(0)
+	}
 	return l
 }
 
-// Arms returns the number of arms.
+// SetPrior replaces the live arms' starting shares. A nil prior is even.
+func (l *Learner) SetPrior(prior []float64) {
+	if len(prior) == 0 {
+		prior = slices.Repeat([]float64{1}, l.Arms())
+	}
+	largest := leastShare
+	for _, p := range prior {
+		largest = max(largest, p)
+	}
+	for i, p := range prior {
+		l.prior[i] = max(p/largest, leastShare)
+	}
+}
+
+// SetControl chooses the arm, live or retired, that lifts are measured against.
+func (l *Learner) SetControl(arm int) { l.tally.setControl(arm) }
+
+// Arms returns the number of live arms.
 func (l *Learner) Arms() int { return len(l.prior) }
+
+// Retired returns the number of retired arms.
+func (l *Learner) Retired() int { return len(l.tally.arms) - l.Arms() }
 
 // Baseline returns the recent mean reward, to be recorded with a decision.
 func (l *Learner) Baseline() float64 { return l.baseline }
@@ -96,6 +123,9 @@ func (l *Learner) Probabilities(dst []float64, eligible []bool) {
 			offered++
 		}
 	}
+	if rule, ok := l.rule.(*thompson); ok {
+		total = rule.holdBackNewcomers(dst, total, offered)
+	}
 	floor := l.config.floor(offered)
 	free := max(0, 1-float64(float64(offered)*floor))
 	for i := range dst {
@@ -107,15 +137,30 @@ func (l *Learner) Probabilities(dst []float64, eligible []bool) {
 
 func allows(eligible []bool, arm int) bool { return eligible == nil || eligible[arm] }
 
-// Learn takes one finished trial.
+// Learn takes one finished trial: it is Adapt and Count together.
 func (l *Learner) Learn(t Trial) {
+	l.Adapt(t)
+	l.Count(t)
+}
+
+// Count adds a trial to the results. Its arm may have been retired since the decision.
+func (l *Learner) Count(t Trial) {
+	t.P = max(t.P, leastShare)
+	l.tally.add(&t, l.Arms(), l.offered(t))
+}
+
+// Adapt lets a trial change the allocation, unless its arm has been retired.
+func (l *Learner) Adapt(t Trial) {
+	if t.Arm >= l.Arms() {
+		return
+	}
 	t.P = max(t.P, leastShare)
 	offered := l.offered(t)
 	floor := l.config.floor(offered)
 	share := (t.P - floor) / max(1-float64(float64(offered)*floor), leastShare)
 	l.rule.learn(t, clamp(share, 0), l.decay)
-	l.tally.add(t, offered)
-	l.baseline += (t.Reward - l.baseline) / float64(min(l.tally.trials, baselineMemory))
+	l.averaged = min(l.averaged+1, l.config.baselineTrials())
+	l.baseline += (t.Reward - l.baseline) / float64(l.averaged)
 }
 
 // EvenSplitReward is an unbiased estimate, from one trial, of what an even split among the
@@ -134,23 +179,40 @@ func (l *Learner) offered(t Trial) int {
 	return max(count, 1)
 }
 
-// Join adds an arm after the others. Under Auto and Exp3IX it starts with an even share and
-// the others keep their ratios; under Thompson it starts as an arm about which nothing is known.
+// Join adds a live arm after the others. Under Auto and Exp3IX it starts with an even share and
+// the others keep their ratios; under Thompson it has at most an even share until it has results.
 func (l *Learner) Join() {
+	l.tally.arms = append(l.tally.arms, armTally{missedTrials: l.tally.trials > 0, against: make([]comparison, len(l.tally.controls))})
+	l.Restore(len(l.tally.arms) - 1)
+}
+
+// Restore makes a retired arm the last live one. It has its results, and is otherwise as one that joins.
+func (l *Learner) Restore(arm int) {
+	l.tally.move(arm, l.Arms())
 	total := 0.0
 	for _, p := range l.prior {
 		total += p
 	}
 	l.prior = append(l.prior, clamp(total/float64(max(l.Arms(), 1)), leastShare))
 	l.rule.join(l.prior)
-	l.tally.arms = append(l.tally.arms, armTally{})
 }
 
-// Remove deletes an arm. Later arms move down one place.
-func (l *Learner) Remove(arm int) {
+// Retire makes a live arm the last retired one. Later arms move down one place.
+func (l *Learner) Retire(arm int) {
 	l.prior = slices.Delete(l.prior, arm, arm+1)
 	l.rule.remove(arm)
-	l.tally.arms = slices.Delete(l.tally.arms, arm, arm+1)
+	l.tally.move(arm, len(l.tally.arms)-1)
+}
+
+// Remove deletes an arm, live or retired, with its results. Later arms move down one place.
+func (l *Learner) Remove(arm int) {
+	last := len(l.tally.arms) - 1
+	if arm < l.Arms() {
+		l.Retire(arm)
+	} else {
+		l.tally.move(arm, last)
+	}
+	l.tally.dropLast()
 }
 
 // clamp keeps v between low and 1.

@@ -1,21 +1,20 @@
 package bandit
 
-import "math"
-
 const (
-	// missChance is shared by all the intervals of a report.
+	// missChance is shared by the intervals of the rates and the gain, and again by those of the lifts.
 	missChance = 0.05
 	// falseAlarm is the chance that a sound experiment ever gets a sample-ratio warning.
 	falseAlarm = 0.001
-	// heaviestTrial caps a trial's weight in the report, as a multiple of its weight under an
-	// even split, so that one absurd probability cannot drown all the other trials.
-	heaviestTrial = 1000
 )
 
 // Report is what an experiment has shown so far, with rewards in [0, 1]. Its intervals are
 // confidence sequences: with 95% confidence all of them hold at every look.
 type Report struct {
+	// Arms holds the live arms, and then the retired ones.
 	Arms []ArmReport
+	// Control is the arm that lifts are measured against.
+	Control int
+	Verdict Verdict
 	// Gain is the mean reward per trial, less what an even split would have earned.
 	Gain, GainLow, GainHigh float64
 	// SampleRatioWarning means that the arms' trials do not match their probabilities.
@@ -28,72 +27,41 @@ type ArmReport struct {
 	Reward float64 // the sum
 	// Rate is the mean reward had the arm been given every trial it was eligible for.
 	Rate, Low, High float64
-}
-
-// tally holds the sums behind a Report. It never forgets.
-type tally struct {
-	trials          int64
-	reward, squares float64
-	// A trial's gain is its surprise times a lever, 1 − 1/(arms·p).
-	gain, gainSquares          float64
-	leverSquares, longestLever float64
-	arms                       []armTally
-}
-
-type armTally struct {
-	trials           int64
-	reward           float64
-	rate             WeightedMean
-	excess, variance float64 // of the arm's trials over those its probabilities promised
-}
-
-func (s *tally) add(t Trial, offered int) {
-	weight := min(1/t.P, heaviestTrial*float64(offered))
-	lever := 1 - weight/float64(offered)
-	gain := float64(lever * (t.Reward - t.Baseline))
-	s.trials++
-	s.reward += t.Reward
-	s.squares += float64(t.Reward * t.Reward)
-	s.gain += gain
-	s.gainSquares += float64(gain * gain)
-	s.leverSquares += float64(lever * lever)
-	s.longestLever = max(s.longestLever, math.Abs(lever))
-
-	arm := &s.arms[t.Arm]
-	arm.trials++
-	arm.reward += t.Reward
-	arm.rate.Add(weight, t.Reward)
-	if t.Offered == nil {
-		return
-	}
-	// Trials of an arm removed since the decision never arrive, so the others' counts are
-	// judged against their shares of what remains.
-	remaining, offers := leastShare, t.Offered[:min(len(t.Offered), len(s.arms))]
-	for _, p := range offers {
-		remaining += p
-	}
-	arm.excess++
-	for i, p := range offers {
-		p /= remaining
-		s.arms[i].excess -= p
-		s.arms[i].variance += float64(p * (1 - p))
-	}
+	// Lift is all 0 for the control.
+	Lift Lift
 }
 
 // Report returns the results of all trials so far, whatever the half-life.
 func (l *Learner) Report() Report {
 	s := &l.tally
-	alpha := missChance / float64(len(s.arms)+1)
-	report := Report{Arms: make([]ArmReport, len(s.arms))}
+	alpha := missChance / float64(l.Arms()+1)
+	liftAlpha := missChance / float64(max(l.tested()-1, 1))
+	report := Report{Arms: make([]ArmReport, len(s.arms)), Control: s.controls[0]}
 	for i, arm := range s.arms {
 		low, high := arm.rate.sequence(alpha)
 		report.Arms[i] = ArmReport{Trials: arm.trials, Reward: arm.reward, Rate: arm.rate.Mean(), Low: low, High: high}
-		if countsDisagree(arm.excess, arm.variance, falseAlarm/float64(len(s.arms))) {
+		if i != report.Control {
+			report.Arms[i].Lift = arm.against[0].lift(liftAlpha)
+		}
+		if !l.config.Graded && countsDisagree(arm.excess, arm.variance, falseAlarm/float64(len(s.arms))) {
 			report.SampleRatioWarning = true
 		}
 	}
 	report.Gain, report.GainLow, report.GainHigh = s.gainSequence(alpha)
+	report.Verdict = l.verdict(&report, liftAlpha)
 	return report
+}
+
+// tested counts the arms that have had a chance to win, so that retiring losers does not make
+// the others' intervals narrower.
+func (l *Learner) tested() int {
+	count := l.Arms()
+	for _, arm := range l.tally.arms[count:] {
+		if arm.trials > 0 {
+			count++
+		}
+	}
+	return count
 }
 
 func (s *tally) gainSequence(alpha float64) (gain, low, high float64) {

@@ -11,7 +11,24 @@ type scenario struct {
 	rates, later []float64 // later, if set, holds from halfway
 	users        int
 	batch, delay int     // users between updates, and how late their rewards come
+	drifts       bool    // the rates move steadily toward later instead
+	swing        float64 // every swingEvery users, all rates go this share up or down
 	amount       float64 // if set, a conversion is worth a random amount up to this
+}
+
+const swingEvery = 20_000
+
+func (s scenario) ratesAt(user int) []float64 {
+	rates := slices.Clone(s.rates)
+	for arm := range rates {
+		if s.drifts {
+			rates[arm] += (s.later[arm] - rates[arm]) * float64(user) / float64(s.users)
+		} else if s.later != nil && user >= s.users/2 {
+			rates[arm] = s.later[arm]
+		}
+		rates[arm] *= 1 + s.swing*float64(1-2*(user/swingEvery%2))
+	}
+	return rates
 }
 
 var (
@@ -24,6 +41,19 @@ var (
 	swapDelayed   = scenario{name: "swap_delayed", rates: fiveArms, later: swapped, users: 200_000, batch: 1000, delay: 10_000}
 	allHalve      = scenario{name: "all_halve", rates: []float64{0.04, 0.05, 0.06}, later: []float64{0.02, 0.025, 0.03}, users: 100_000, batch: 100}
 )
+
+// changing holds the five arms under each kind of change, and the most that auto may lose there.
+var changing = []struct {
+	scenario
+	target float64
+}{
+	{steady, 0.085},
+	{swap, 0.20},
+	{scenario{name: "worst_rises", rates: fiveArms, later: []float64{0.09, 0.04, 0.045, 0.05, 0.06}, users: 200_000, batch: 100}, 0.22},
+	{scenario{name: "five_halve", rates: fiveArms, later: []float64{0.015, 0.02, 0.0225, 0.025, 0.03}, users: 200_000, batch: 100}, 0.10},
+	{scenario{name: "all_swing", rates: fiveArms, swing: 0.4, users: 200_000, batch: 100}, 0.11},
+	{scenario{name: "drift", rates: fiveArms, later: swapped, drifts: true, users: 200_000, batch: 100}, 0.33},
+}
 
 func draw(random *rand.Rand, probabilities []float64) int {
 	u := random.Float64()
@@ -52,10 +82,7 @@ func (s scenario) run(config *Config, seed uint64, watch func(*Learner, truth)) 
 	ring := make([]Trial, s.delay+s.batch)
 	var lost, evenLost float64
 	for user := 0; user < s.users; user += s.batch {
-		rates := s.rates
-		if s.later != nil && user >= s.users/2 {
-			rates = s.later
-		}
+		rates := s.ratesAt(user)
 		offered := make([]float64, arms)
 		learner.Probabilities(offered, nil)
 		for i := range s.batch {

@@ -11,6 +11,7 @@ func TestConversionsLost(t *testing.T) {
 	plain, forgetful := &Config{Floor: new(0.01)}, &Config{Floor: new(0.01), HalfLife: 20_000}
 	assert.LessOrEqual(t, steady.meanLost(plain, 8), 0.12)
 	assert.LessOrEqual(t, steadyDelayed.meanLost(plain, 8), 0.17)
+	assert.LessOrEqual(t, swap.meanLost(plain, 8), 0.28)
 	assert.LessOrEqual(t, swap.meanLost(forgetful, 8), 0.33)
 	assert.LessOrEqual(t, swapDelayed.meanLost(forgetful, 8), 0.50)
 }
@@ -55,6 +56,17 @@ func BenchmarkCoverage(b *testing.B) {
 		for _, s := range append(slices.Clone(identicalArms), allHalve, swap) {
 			b.Run(rule+"/"+s.name, func(b *testing.B) {
 				b.ReportMetric(100*s.missRate(&Config{Rule: rule}, b.N, s.users/100), "%missed")
+			})
+		}
+	}
+}
+
+// BenchmarkFollowingChange measures the rules with no setting but the floor. Its iterations are seeds.
+func BenchmarkFollowingChange(b *testing.B) {
+	for _, rule := range []string{Auto, Thompson} {
+		for _, s := range changing {
+			b.Run(rule+"/"+s.name, func(b *testing.B) {
+				b.ReportMetric(100*s.meanLost(&Config{Rule: rule, Floor: new(0.01)}, b.N), "%lost")
 			})
 		}
 	}

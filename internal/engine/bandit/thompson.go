@@ -13,6 +13,9 @@ const (
 	refreshEvery = 16
 )
 
+// newcomerTrials is how many results an arm that joins needs for more than an even share.
+const newcomerTrials = 30
+
 // thompson gives each arm the posterior probability that it is the best.
 type thompson struct {
 	seen    uint64
@@ -22,7 +25,10 @@ type thompson struct {
 	chances []float64 // of the contest among all arms
 }
 
-type evidence struct{ trials, reward float64 }
+type evidence struct {
+	trials, reward float64
+	awaited        int // results still needed by an arm that joined
+}
 
 func newThompson(arms int) *thompson {
 	t := &thompson{arms: make([]evidence, arms)}
@@ -38,16 +44,46 @@ func (t *thompson) weigh(dst []float64, eligible []bool) {
 	copy(dst, t.chances)
 }
 
+// holdBackNewcomers cuts the weight of each arm that joined and awaits results to an even share,
+// and returns the new total. Its uniform prior would otherwise beat every low rate, and take
+// nearly all the traffic until a window closes. Arms that are not on offer have weight 0.
+func (t *thompson) holdBackNewcomers(weights []float64, total float64, offered int) float64 {
+	even := total / float64(offered)
+	var excess, established float64
+	for i, arm := range t.arms {
+		if arm.awaited == 0 {
+			established += weights[i]
+		} else {
+			excess += max(0, weights[i]-even)
+		}
+	}
+	if excess == 0 || established == 0 {
+		return total
+	}
+	total = 0
+	for i, arm := range t.arms {
+		if arm.awaited == 0 {
+			weights[i] += float64(excess * (weights[i] / established))
+		} else {
+			weights[i] = min(weights[i], even)
+		}
+		total += weights[i]
+	}
+	return total
+}
+
 func (t *thompson) learn(trial Trial, _, decay float64) {
 	if decay < 1 {
 		for i, arm := range t.arms {
-			t.arms[i] = evidence{arm.trials * decay, arm.reward * decay}
+			t.arms[i] = evidence{arm.trials * decay, arm.reward * decay, arm.awaited}
 		}
 	}
 	t.squares = float64(t.squares*decay) + float64(trial.Reward*trial.Reward)
 	t.arms[trial.Arm].trials++
 	t.arms[trial.Arm].reward += trial.Reward
-	if t.seen++; t.seen < eagerTrials || t.seen%refreshEvery == 0 {
+	t.arms[trial.Arm].awaited = max(0, t.arms[trial.Arm].awaited-1)
+	t.seen++
+	if t.seen < eagerTrials || t.seen%refreshEvery == 0 {
 		t.refresh()
 	}
 }
@@ -88,7 +124,7 @@ func (t *thompson) dispersion() float64 {
 }
 
 func (t *thompson) join([]float64) {
-	t.arms = append(t.arms, evidence{})
+	t.arms = append(t.arms, evidence{awaited: newcomerTrials})
 	t.refresh()
 }
 
@@ -108,16 +144,20 @@ func (t *thompson) write(w *codec.Writer) {
 	w.Float(t.squares)
 	for i, arm := range t.arms {
 		w.Floats([]float64{arm.trials, arm.reward, t.contest[i].centre, t.contest[i].spread})
+		w.Len(arm.awaited)
 	}
 }
 
-func (t *thompson) read(r *codec.Reader) {
+func (t *thompson) read(r *codec.Reader, version uint64) {
 	t.seen = r.Uint()
 	readWithin(r, 0, largestStored, &t.squares)
 	for i := range t.arms {
 		readWithin(r, 0, largestStored, &t.arms[i].trials, &t.arms[i].reward)
 		readWithin(r, -1, 1, &t.contest[i].centre)
 		readWithin(r, leastSpread, 1, &t.contest[i].spread)
+		if version > 1 {
+			t.arms[i].awaited = r.Index(newcomerTrials + 1)
+		}
 	}
 	t.judge()
 }
