@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/weighvane/weighvane/internal/engine/bandit"
@@ -39,6 +41,7 @@ reward and probability.`,
 	set.StringVar(&flags.key, "key", "", "keep only this `key`")
 	set.BoolVar(&flags.options.ByKey, "by-key", false, "report each key apart")
 	set.StringSliceVar(&flags.rules, "rule", nil, "replay this `rule`: auto, exp3_ix or thompson; may be repeated")
+	set.StringSliceVar(&flags.options.Context, "context", nil, "replay auto with and without these `columns` or fields as context")
 	set.Float64Var(&flags.floor, "floor", 0, "each arm's least `probability` under --rule (default 5% shared evenly)")
 	set.Float64Var(&flags.halfLife, "half-life", 0, "forgetting under --rule, in `trials`")
 	set.BoolVar(&flags.json, "json", false, "print one JSON object")
@@ -48,18 +51,27 @@ reward and probability.`,
 }
 
 func (f *evaluateFlags) replayed(given func(flag string) bool) (rules []bandit.Config, err error) {
-	if len(f.rules) == 0 && (given("floor") || given("half-life")) {
-		return nil, usageErrorf("--floor and --half-life need a --rule")
-	}
 	for _, name := range f.rules {
-		rule := bandit.Config{Rule: name, HalfLife: f.halfLife}
+		rules = append(rules, bandit.Config{Rule: name})
+	}
+	if len(f.options.Context) > 0 {
+		if !slices.Contains(f.rules, bandit.Auto) {
+			rules = append(rules, bandit.Config{Rule: bandit.Auto})
+		}
+		rules = append(rules, bandit.Config{Rule: bandit.Auto, Context: f.options.Context})
+	}
+	if len(rules) == 0 && (given("floor") || given("half-life")) {
+		return nil, usageErrorf("--floor and --half-life need a --rule or --context")
+	}
+	for i := range rules {
+		rule := &rules[i]
+		rule.HalfLife = f.halfLife
 		if given("floor") {
 			rule.Floor = &f.floor
 		}
 		if err := rule.Check(1); err != nil {
 			return nil, usageError{err}
 		}
-		rules = append(rules, rule)
 	}
 	return rules, nil
 }

@@ -25,6 +25,8 @@ type Config struct {
 	// Graded means that only decisions with a reward become trials, so the arms' numbers of
 	// trials need not match their probabilities.
 	Graded bool
+	// Context names the features that decisions depend on. Under Fixed they are only reported on.
+	Context []string
 }
 
 // Check reports the first setting that cannot work with this many arms.
@@ -42,6 +44,13 @@ func (c *Config) Check(arms int) error {
 		return fmt.Errorf("floor is %v: it must be a probability, such as 0.01", *c.Floor)
 	case c.Floor != nil && *c.Floor > 1/float64(arms):
 		return fmt.Errorf("floor %v for each of %d arms is more than all the traffic: use at most 1/%d", *c.Floor, arms, arms)
+	case len(c.Context) == 0:
+	case c.rule() != Auto && c.Rule != Fixed:
+		return fmt.Errorf("context needs rule %s, or %s to only report on it, not %s", Auto, Fixed, c.Rule)
+	case len(c.Context) > MaxFeatures:
+		return fmt.Errorf("context lists %d features: the limit is %d", len(c.Context), MaxFeatures)
+	case arms > maxContextArms:
+		return fmt.Errorf("context allows at most %d arms, not %d", maxContextArms, arms)
 	}
 	return nil
 }

@@ -31,6 +31,8 @@ type Trial struct {
 	// eligible or its trials are void. It is nil when only P is known; every live arm then
 	// counts as eligible.
 	Offered []float64
+	// Context holds the decision's features, in the order of Config.Context.
+	Context []Value
 }
 
 func (t *Trial) offers(arm int) bool {
@@ -58,6 +60,7 @@ type Learner struct {
 	baseline float64
 	averaged int // how many rewards the baseline averages
 	rule     rule
+	context  *contextual // nil without features; the rule goes on learning beside it
 	tally    tally
 }
 
@@ -75,6 +78,9 @@ func New(config *Config, arms int, prior []float64) *Learner {
 		l.rule = fixed{}
 	default:
 		l.rule = &exponential{implicit: config.Rule == Exp3IX, follows: config.follows(), gains: make([]float64, arms)}
+	}
+	if len(config.Context) > 0 {
+		l.context = newContextual(config, arms)
 	}
 	l.tally.arms = make([]armTally, arms)
 	if arms > 0 {
@@ -110,11 +116,15 @@ func (l *Learner) Retired() int { return len(l.tally.arms) - l.Arms() }
 func (l *Learner) Baseline() float64 { return l.baseline }
 
 // Probabilities writes the probability of drawing each arm: at least the floor where
-// eligible, and 0 elsewhere. A nil eligible means every arm.
-func (l *Learner) Probabilities(dst []float64, eligible []bool) {
+// eligible, and 0 elsewhere. A nil eligible means every arm. context is as in a Trial.
+func (l *Learner) Probabilities(dst []float64, eligible []bool, context []Value) {
 	dst = dst[:l.Arms()]
 	clear(dst)
-	l.rule.weigh(dst, eligible)
+	if l.usesContext() {
+		l.context.weigh(dst, eligible, context)
+	} else {
+		l.rule.weigh(dst, eligible)
+	}
 	offered, total := 0, 0.0
 	for i, prior := range l.prior {
 		if allows(eligible, i) {
@@ -134,6 +144,19 @@ func (l *Learner) Probabilities(dst []float64, eligible []bool) {
 		}
 	}
 }
+
+// Shares writes each live arm's share of the traffic: its probability with every arm on offer or,
+// where that depends on context, its mean probability over recent trials.
+func (l *Learner) Shares(dst []float64) {
+	if !l.usesContext() {
+		l.Probabilities(dst, nil, nil)
+		return
+	}
+	shares := l.context.shares
+	vec.Scale(dst, shares, 1/max(vec.Sum(shares), leastShare))
+}
+
+func (l *Learner) usesContext() bool { return l.context != nil && l.config.Rule != Fixed }
 
 func allows(eligible []bool, arm int) bool { return eligible == nil || eligible[arm] }
 
@@ -159,6 +182,9 @@ func (l *Learner) Adapt(t Trial) {
 	floor := l.config.floor(offered)
 	share := (t.P - floor) / max(1-float64(float64(offered)*floor), leastShare)
 	l.rule.learn(t, clamp(share, 0), l.decay)
+	if l.context != nil {
+		l.context.learn(&t)
+	}
 	l.averaged = min(l.averaged+1, l.config.baselineTrials())
 	l.baseline += (t.Reward - l.baseline) / float64(l.averaged)
 }
@@ -195,12 +221,18 @@ func (l *Learner) Restore(arm int) {
 	}
 	l.prior = append(l.prior, clamp(total/float64(max(l.Arms(), 1)), leastShare))
 	l.rule.join(l.prior)
+	if l.context != nil {
+		l.context.join()
+	}
 }
 
 // Retire makes a live arm the last retired one. Later arms move down one place.
 func (l *Learner) Retire(arm int) {
 	l.prior = slices.Delete(l.prior, arm, arm+1)
 	l.rule.remove(arm)
+	if l.context != nil {
+		l.context.remove(arm)
+	}
 	l.tally.move(arm, len(l.tally.arms)-1)
 }
 

@@ -16,7 +16,7 @@ var rules = []string{Auto, Exp3IX, Thompson}
 
 func probabilities(l *Learner, eligible []bool) []float64 {
 	p := make([]float64, l.Arms())
-	l.Probabilities(p, eligible)
+	l.Probabilities(p, eligible, nil)
 	return p
 }
 
@@ -219,7 +219,7 @@ func TestRestoreUnderOtherSettings(t *testing.T) {
 func TestDecidingAllocatesNothing(t *testing.T) {
 	for _, rule := range rules {
 		l, p, eligible := trained(&Config{Rule: rule}, fiveArms, 100), make([]float64, 5), []bool{true, false, true, true, true}
-		assert.Zero(t, testing.AllocsPerRun(10, func() { l.Probabilities(p, nil); l.Probabilities(p, eligible) }), rule)
+		assert.Zero(t, testing.AllocsPerRun(10, func() { l.Probabilities(p, nil, nil); l.Probabilities(p, eligible, nil) }), rule)
 	}
 }
 

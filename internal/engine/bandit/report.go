@@ -15,6 +15,8 @@ type Report struct {
 	// Control is the arm that lifts are measured against.
 	Control int
 	Verdict Verdict
+	// Context is nil unless the settings list features.
+	Context *ContextReport
 	// Gain is the mean reward per trial, less what an even split would have earned.
 	Gain, GainLow, GainHigh float64
 	// SampleRatioWarning means that the arms' trials do not match their probabilities.
@@ -49,6 +51,9 @@ func (l *Learner) Report() Report {
 	}
 	report.Gain, report.GainLow, report.GainHigh = s.gainSequence(alpha)
 	report.Verdict = l.verdict(&report, liftAlpha)
+	if l.context != nil {
+		report.Context = l.contextReport(report.Arms)
+	}
 	return report
 }
 

@@ -21,13 +21,17 @@ type Wording struct {
 func (r *Report) Sentence(w Wording) string {
 	v := r.Verdict
 	leader, control, lift := w.Names[v.Leader], w.Names[r.Control], r.Arms[v.Rival].Lift
+	ship := "Ship " + leader
+	if r.Context != nil {
+		ship += " if everyone is to get one arm"
+	}
 	switch {
 	case v.Finding == Untrusted:
 		return "Do not ship yet: the arms' trials do not match their probabilities, so find out why before you trust the results."
 	case v.Finding == Ship && v.Leader == r.Control:
-		return fmt.Sprintf("Ship %s: it beats every other arm by at least %s.", leader, w.difference(-lift.High))
+		return fmt.Sprintf("%s: it beats every other arm by at least %s.", ship, w.difference(-lift.High))
 	case v.Finding == Ship:
-		return fmt.Sprintf("Ship %s: it beats %s by %s.", leader, control, w.interval(lift))
+		return fmt.Sprintf("%s: it beats %s by %s.", ship, control, w.interval(lift))
 	case v.Finding == Alone:
 		return fmt.Sprintf("The test is over: only %s is left, and it was not proved the best.", leader)
 	case v.Finding == Alike && len(r.Arms) == 2:

@@ -84,7 +84,7 @@ func (s scenario) run(config *Config, seed uint64, watch func(*Learner, truth)) 
 	for user := 0; user < s.users; user += s.batch {
 		rates := s.ratesAt(user)
 		offered := make([]float64, arms)
-		learner.Probabilities(offered, nil)
+		learner.Probabilities(offered, nil, nil)
 		for i := range s.batch {
 			trial := Trial{Arm: draw(random, offered), Baseline: learner.Baseline(), Offered: offered}
 			trial.P = offered[trial.Arm]

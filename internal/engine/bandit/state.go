@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// stateVersion 2 added retired arms and lifts. Version 1 is still read.
+	// stateVersion 2 added retired arms, lifts and context. Version 1 is still read.
 	stateVersion = 2
 	// largestStored is far beyond any real sum, and small enough that products stay finite.
 	largestStored = 1e60
@@ -27,6 +27,10 @@ func (l *Learner) AppendBinary(b []byte) ([]byte, error) {
 	w.Len(l.averaged)
 	l.rule.write(&w)
 	l.tally.write(&w)
+	w.Texts(l.config.Context)
+	if l.context != nil {
+		l.context.write(&w)
+	}
 	return w, nil
 }
 
@@ -51,6 +55,8 @@ func (l *Learner) UnmarshalBinary(data []byte) error {
 	restored.tally.read(r, version)
 	if version == 1 {
 		restored.averaged = int(min(restored.tally.trials, baselineMemory))
+	} else {
+		restored.readContext(r)
 	}
 	if err := r.Close(); err != nil {
 		return err

@@ -100,7 +100,7 @@ func (l *Learner) rivals(report *Report) []int {
 // moreTrials forecasts the sooner of two ends: the leader is proved, or no rival is open.
 func (l *Learner) moreTrials(report *Report, v *Verdict, open []int, alpha float64) float64 {
 	shares := make([]float64, len(report.Arms))
-	l.Probabilities(shares, nil)
+	l.Shares(shares)
 	until := func(arm int, radius float64) float64 {
 		return l.tally.arms[arm].against[0].trialsUntil(radius, shares[arm], shares[report.Control], alpha)
 	}

@@ -87,11 +87,10 @@ func (e *estimator) ips(n float64) Estimate {
 
 // snips has Wilson's interval, for the number of 0/1 trials that would be as precise.
 func (e *estimator) snips() Estimate {
-	mean, n := e.scaled.Mean(), e.scaled.Tosses()
-	centre := float64(mean*n) + z95*z95/2
-	radius := float64(z95 * math.Sqrt(float64(n*mean*(1-mean))+z95*z95/4))
-	reward := func(scaled float64) float64 { return e.rewards.low + float64(e.rewards.width*min(max(scaled, 0), 1)) }
-	return Estimate{reward(mean), reward(min(mean, (centre-radius)/(n+z95*z95))), reward(max(mean, (centre+radius)/(n+z95*z95)))}
+	mean := e.scaled.Mean()
+	low, high := bandit.Wilson(mean, e.scaled.Tosses(), z95)
+	reward := func(scaled float64) float64 { return e.rewards.low + float64(e.rewards.width*scaled) }
+	return Estimate{reward(mean), reward(low), reward(high)}
 }
 
 // strays reports whether the weights' mean is too far from 1 for chance.

@@ -35,6 +35,7 @@ type Experiment struct {
 }
 
 // Evaluate estimates what each arm, an even split and each of the rules would have earned.
+// A rule's context is either empty or that of the options.
 func (l *Log) Evaluate(rules []bandit.Config) (*Result, error) {
 	result := &Result{Repeats: l.repeats, Others: l.others, Pinned: l.pinnedCount, Cost: l.options.Cost}
 	for _, s := range slices.SortedFunc(maps.Keys(l.experiments), func(a, b subject) int {
@@ -90,20 +91,27 @@ func (x *experiment) replay(rule *bandit.Config, cost bool) (Policy, error) {
 	if len(x.keys)*len(x.arms) > maxReplayedArms {
 		return Policy{}, fmt.Errorf("%d keys of %d arms are over a replay's limit of %d in all: choose one with --key", len(x.keys), len(x.arms), maxReplayedArms)
 	}
+	features, name := len(rule.Context), rule.Rule
+	if features > 0 {
+		name += " with context"
+	}
+	if features > 0 && len(x.keys) > maxContextKeys {
+		return Policy{}, fmt.Errorf("%d keys are over the limit of %d for --context: choose one with --key", len(x.keys), maxContextKeys)
+	}
 	learners := make([]*bandit.Learner, len(x.keys))
 	for i := range learners {
 		learners[i] = bandit.New(rule, len(x.arms), nil)
 	}
 	sums, probabilities := estimator{rewards: spanOf(x.decisions)}, make([]float64, len(x.arms))
-	for _, d := range x.decisions {
-		learner := learners[d.key]
-		learner.Probabilities(probabilities, nil)
+	for i, d := range x.decisions {
+		learner, context := learners[d.key], x.contexts[i*features:(i+1)*features]
+		learner.Probabilities(probabilities, nil, context)
 		sums.add(d, probabilities[d.arm])
 		reward := sums.rewards.scale(d.reward)
 		if cost {
 			reward = 1 - reward
 		}
-		learner.Learn(bandit.Trial{Arm: int(d.arm), P: d.p, Baseline: learner.Baseline(), Reward: reward})
+		learner.Adapt(bandit.Trial{Arm: int(d.arm), P: d.p, Baseline: learner.Baseline(), Reward: reward, Context: context})
 	}
-	return sums.policy(rule.Rule, len(x.decisions)), nil
+	return sums.policy(name, len(x.decisions)), nil
 }

@@ -225,3 +225,31 @@ func TestLessCostIsBetter(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, result.Experiments[0].Warnings[0], "use --cost")
 }
+
+func TestAContextualPolicyIsEstimatedFromAnEvenSplit(t *testing.T) {
+	// Each arm converts 60% on its own device and 20% on the other, so context can earn 59% with the floor.
+	random := rand.New(rand.NewPCG(1, 2))
+	rows, lines := "Arm,P,Reward,Device,Visits\n", ""
+	for range 3000 {
+		arm, device, visits, reward := random.IntN(2), random.IntN(2), random.IntN(9), 0
+		if random.Float64() < []float64{0.6, 0.2}[arm^device] {
+			reward = 1
+		}
+		rows += fmt.Sprintf("%d,0.5,%d,d%d,%d\n", arm, reward, device, visits)
+		lines += fmt.Sprintf(`{"type":"score","choice":"%d","p":0.5,"outcome":%d,"features":{"device":"d%d","visits":%d}}`+"\n", arm, reward, device, visits)
+	}
+	context := []string{"device", "visits"}
+	rules := []bandit.Config{{Rule: bandit.Auto}, {Rule: bandit.Auto, Context: context}}
+	fromRows, err := run("-", rows, Options{Context: context}, rules...)
+	require.NoError(t, err)
+	estimates := fromRows.Experiments[0].Rules
+	assert.InDeltaSlice(t, []float64{0.4, 0.59}, []float64{estimates[0].SNIPS.Value, estimates[1].SNIPS.Value}, 0.035)
+	fromLines, err := run("-", lines, Options{Context: context}, rules...)
+	require.NoError(t, err)
+	assert.Equal(t, fromRows, fromLines)
+
+	_, err = run("-", lines, Options{Context: []string{"devise"}})
+	assert.ErrorContains(t, err, `no decision has the feature "devise"`)
+	_, err = run("-", rows, Options{Context: []string{"reward"}})
+	assert.ErrorContains(t, err, "not known before")
+}

@@ -68,6 +68,7 @@ func (l *Log) addObject(o object, seen fingerprints) error {
 	if err := cmp.Or(pErr, rewardErr, checkPropensity(e.p), checkReward(e.reward)); err != nil {
 		return err
 	}
+	e.context = o.context(l.options.Context)
 	e.noTrial = kind == "score" && o.text("trial") == "false"
 	if id := o.text("id"); id != "" {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q%v %v", e.model, e.key, id, e.arm, e.p, e.reward))

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"unique"
 
+	"github.com/weighvane/weighvane/internal/engine/bandit"
 	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
@@ -21,11 +23,12 @@ const (
 // Options say how to read a log and which of its decisions to keep.
 type Options struct {
 	Table                   table.Options
-	Arm, Reward, Propensity string  // names of columns or fields; empty for the usual ones
-	Cost                    bool    // Reward names a cost: less is better
-	Model                   string  // keep only this model
-	Key                     *string // keep only this key
-	ByKey                   bool    // an experiment per key, not per model
+	Arm, Reward, Propensity string   // names of columns or fields; empty for the usual ones
+	Cost                    bool     // Reward names a cost: less is better
+	Context                 []string // columns or fields that a rule may choose by
+	Model                   string   // keep only this model
+	Key                     *string  // keep only this key
+	ByKey                   bool     // an experiment per key, not per model
 }
 
 // Log holds decisions, grouped into experiments.
@@ -45,7 +48,8 @@ type subject struct{ model, key string }
 type experiment struct {
 	arms, keys map[string]int32 // numbered in order of appearance
 	decisions  []decision
-	pinned     bool // none of the decisions was a trial
+	contexts   []bandit.Value // the features of one decision after another
+	pinned     bool           // none of the decisions was a trial
 }
 
 type decision struct {
@@ -58,6 +62,7 @@ type entry struct {
 	subject
 	arm       string
 	p, reward float64
+	context   []bandit.Value
 	noTrial   bool // the log itself says so
 }
 
@@ -89,7 +94,7 @@ func Read(in *table.Input, options Options) (*Log, error) {
 		return nil, fmt.Errorf("%s has no decisions to evaluate (passed over: %s): it needs a table with rows or a bandit's scores, of the --model and --key if given", in.Name, counted(log.others, "other record"))
 	}
 	log.leaveOutPinned()
-	return log, nil
+	return log, log.checkContext()
 }
 
 // leaveOutPinned drops the decisions that were no trials: no other arm was measured on such
@@ -145,6 +150,13 @@ func (l *Log) add(e entry) error {
 		experiments[group] = x
 	}
 	x.decisions = append(x.decisions, decision{number(x.arms, e.arm), number(x.keys, e.key), e.p, e.reward})
+	for _, v := range e.context {
+		v.Category = unique.Make(v.Category[:min(len(v.Category), bandit.MaxCategoryBytes)]).Value()
+		x.contexts = append(x.contexts, v)
+	}
+	if l.decisions*len(e.context) > maxFeatureValues {
+		return fmt.Errorf("decisions times features are over the limit of %d: list fewer in --context, or shorten the log", maxFeatureValues)
+	}
 	if len(x.arms) > maxArms {
 		return fmt.Errorf("there are more arms than the limit of %d: does --arm name the right column?", maxArms)
 	}

@@ -8,7 +8,10 @@ import (
 )
 
 // columns are where a table keeps each part of a decision. model and key are -1 when absent.
-type columns struct{ arm, reward, p, model, key int }
+type columns struct {
+	arm, reward, p, model, key int
+	context                    []int
+}
 
 func (l *Log) readTable(in *table.Input) error {
 	o := l.options
@@ -30,7 +33,17 @@ func (l *Log) readTable(in *table.Input) error {
 	if err := cmp.Or(armErr, rewardErr, pErr); err != nil {
 		return err
 	}
-	at := columns{arm, reward, p, rows.Column("model"), rows.Column("key")}
+	at := columns{arm, reward, p, rows.Column("model"), rows.Column("key"), nil}
+	for _, name := range o.Context {
+		column, err := rows.Require("--context", name)
+		if err != nil {
+			return err
+		}
+		if slices.Contains([]int{arm, reward, p}, column) {
+			return rows.Errorf("--context names %s, which is not known before a decision is made", name)
+		}
+		at.context = append(at.context, column)
+	}
 	for rows.Next() {
 		if err := l.addRow(rows, at); err != nil {
 			return err
@@ -73,6 +86,9 @@ func (l *Log) addRow(rows *table.Reader, at columns) error {
 		return nil
 	}
 	e.arm, e.reward, e.p = text(at.arm), checked(at.reward, checkReward), checked(at.p, checkPropensity)
+	if first == nil {
+		e.context, first = rowContext(rows, at.context)
+	}
 	if first != nil {
 		return first
 	}
