@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 // listedShadow is one item of shadows written as a list.
@@ -26,6 +27,9 @@ type modelWithPriorList struct {
 // decodeShorthand reads the settings that may be written in a second form: a rule or a
 // built-in expert as its name alone, shadows and a bandit's prior as lists, and fields nested.
 func (d *decoder) decodeShorthand(node ast.Node, target reflect.Value, p path) (handled bool, err error) {
+	if payload, isPayload := target.Addr().Interface().(*model.Payload); isPayload {
+		return true, d.decodePayload(node, payload, p)
+	}
 	if block, isBlock := node.(*ast.MappingNode); isBlock {
 		switch setting := target.Addr().Interface().(type) {
 		case *engine.Model:

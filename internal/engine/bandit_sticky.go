@@ -15,6 +15,7 @@ type assignment struct {
 	timer    timers.ID
 	trial    string
 	decision learner.Prediction
+	repeats  repeatCount
 }
 
 // stickyUnit returns the unit that keeps the arm that this event is given; none if nothing sticks.
@@ -52,29 +53,31 @@ func (a *assignment) assign(trial *round) {
 	a.timer = s.startTimer(stickyQueue, a.Name())
 	a.trial = trial.id
 	a.decision = trial.predictions[0]
+	a.repeats = 0
 	s.cache.Touch(a)
 }
 
 // repeatAssignment answers a returning unit as it was first answered, and starts no new trial.
 func (b *bandit) repeatAssignment(k *keyState, r *round, a *assignment, event *Event) {
-	if !event.Quiet {
-		k.publishPrediction(&a.decision, []byte(r.id))
-	}
-	early, amount := r.early, r.outcome.Number
+	early, amount, receipts := r.early, r.outcome.Number, r.noted().receipts
 	r.predictions = []learner.Prediction{a.decision}
 	r.trial = a.trial
 	r.outcome = input.Datum{}
 	r.close(alias)
+	b.countRepeat(r)
+	if !event.Quiet {
+		b.publishDecision(k, r, event, false)
+	}
 	if len(early) == 0 {
 		return
 	}
 	// Rewards that came before this request belong to the unit's trial.
-	trial, fault := b.trialFor(r)
+	trial, fault := b.trialFor(r, &Event{})
 	if fault != nil {
 		r.rejectEach(early, fault)
 		return
 	}
-	b.credit(trial, amount)
+	b.moveEarlyRewards(trial, amount, receipts)
 }
 
 func (a *assignment) timeUp(queueID) {
@@ -92,11 +95,18 @@ func (a *assignment) Encode(w *codec.Writer) entries.Version {
 	w.Uint(uint64(a.timer))
 	w.Text(a.trial)
 	a.decision.Encode(w)
-	return entries.Version1
+	if a.repeats == 0 {
+		return entries.Version1
+	}
+	w.Uint(uint64(a.repeats))
+	return assignmentVersion
 }
 
-func (a *assignment) Decode(r *codec.Reader, _ entries.Version) {
+func (a *assignment) Decode(r *codec.Reader, version entries.Version) {
 	a.timer = timers.ID(r.Uint())
 	a.trial = r.Text()
 	a.decision.Decode(r, a.shard.workspace)
+	if version > entries.Version1 {
+		a.repeats = decodeRepeatCount(r)
+	}
 }

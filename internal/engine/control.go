@@ -17,6 +17,16 @@ type control struct {
 	Number uint64 `json:"number"`
 	Op     Op     `json:"op"`
 	Expert string `json:"expert,omitempty"`
+	// Now makes a pin or retire override the decisions that have been made.
+	Now bool `json:"now,omitempty"`
+}
+
+// supersedes reports whether a key that obeys c need not obey an older control.
+func (c control) supersedes(old control) bool {
+	if old.Now {
+		return c.Now && old.Op == c.Op && old.Expert == c.Expert
+	}
+	return old.Op == c.Op && (old.Expert == c.Expert || c.Op == Pin)
 }
 
 func (s *shard) control(key []byte, event *Event) *input.Fault {
@@ -30,13 +40,12 @@ func (s *shard) control(key []byte, event *Event) *input.Fault {
 		return fault
 	}
 	s.ControlCount++
-	c := control{Number: s.ControlCount, Op: event.Op}
+	c := control{Number: s.ControlCount, Op: event.Op, Now: event.Now}
 	if c.Op.NeedsExpert() {
 		c.Expert = string(event.Expert)
 	}
 	if event.All {
-		superseded := func(old control) bool { return old.Op == c.Op && (old.Expert == c.Expert || c.Op == Pin) }
-		s.Controls = append(slices.DeleteFunc(s.Controls, superseded), c)
+		s.Controls = append(slices.DeleteFunc(s.Controls, c.supersedes), c)
 		return nil
 	}
 	k.use()
@@ -63,6 +72,8 @@ func (k *keyState) checkControl(event *Event) *input.Fault {
 		return input.Faultf(input.InvalidField, "all: give either key or all, not both")
 	case op == Watch && (event.All || !k.Exists()):
 		return input.Faultf(input.InvalidField, "key: watch needs one key that has had an event")
+	case event.Now && (op != Pin && op != Retire || k.shard.model.Settings.Arms == nil):
+		return input.Faultf(input.InvalidField, "now: only a bandit's pin and retire have decisions to override")
 	case !op.NeedsExpert():
 		return nil
 	case event.All && op == Add && len(k.shard.Controls) >= maxControls:

@@ -12,6 +12,8 @@ const (
 	PredictEvent
 	ControlEvent
 	TickEvent
+	// UnseenEvent says that one answer to a bandit's request never reached its caller.
+	UnseenEvent
 )
 
 // TickSource says who wrote a tick.
@@ -87,10 +89,15 @@ type Event struct {
 	HasEligible bool
 	Choice      []byte
 	P           input.Datum
+	// EventID tells a reward from its retries. BadEventID marks one that was neither text nor a
+	// number, which matters only to a reward.
+	EventID    []byte
+	BadEventID bool
 
 	Op     Op
 	Expert []byte
 	All    bool
+	Now    bool
 
 	// Time is a tick's time in Unix milliseconds, or 0 to use the record's.
 	Time       int64

@@ -25,11 +25,15 @@ func (k *keyState) Encode(w *codec.Writer) entries.Version {
 	if k.builtins != nil {
 		k.builtins.encode(w, k.shard)
 	}
-	return entries.Version1
+	if !k.learners.HasAllocation() && len(k.stops()) == 0 {
+		return entries.Version1
+	}
+	k.stops().encode(w)
+	return keyVersion
 }
 
 // Decode also fits the key to settings that have changed harmlessly since it was stored.
-func (k *keyState) Decode(r *codec.Reader, _ entries.Version) {
+func (k *keyState) Decode(r *codec.Reader, version entries.Version) {
 	s := k.shard
 	k.lastID = r.Uint()
 	k.lastControl = r.Uint()
@@ -46,6 +50,9 @@ func (k *keyState) Decode(r *codec.Reader, _ entries.Version) {
 	if r.Bool() {
 		k.builtins = &builtinState{}
 		departed = k.builtins.decode(r, s)
+	}
+	if version > entries.Version1 {
+		k.decodeStops(r)
 	}
 	if r.Failed() {
 		return

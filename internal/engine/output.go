@@ -40,6 +40,8 @@ type Prediction struct {
 	Weights PerExpert
 	// Forecasts holds what the experts, built-in ones included, said, after clamping. It is not published.
 	Forecasts PerExpert
+	// Decision is nil unless a bandit has more to say.
+	Decision *Decision
 }
 
 // Score says how a round went.
@@ -57,6 +59,8 @@ type Score struct {
 	Defaulted bool
 	// Losses is φ(z). It has no Names unless the model publishes losses.
 	Losses PerExpert
+	// Decision is nil unless a bandit has more to say.
+	Decision *Decision
 }
 
 // Rejection is an event that was not learned from.

@@ -31,6 +31,13 @@ func (e *Engine) Prefetch(events []Event) error {
 			entry.shard.queues[idleQueue].Want(entry.idleTimer)
 		}
 	}
+	for i := range events {
+		if event := &events[i]; event.Fault == nil && event.rewardsUnit() {
+			if s := e.byName[string(event.Model)]; s != nil {
+				s.wantTrialOfUnit(event)
+			}
+		}
+	}
 	e.cache.Load()
 	return e.Err()
 }
@@ -47,6 +54,7 @@ func (s *shard) wantFor(event *Event) {
 	if unit := s.stickyUnit(event); len(unit) > 0 && event.Type == PredictEvent {
 		s.cache.Want(s.childName(entries.Assignment, key, unit))
 	}
+	s.wantUnit(key, event)
 }
 
 // prefetchDue loads what the next timers of a queue refer to, if the first needs loading.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/engine/learner"
 )
 
@@ -9,7 +8,7 @@ func (k *keyState) subject(id []byte, horizon int) Subject {
 	return Subject{Model: k.shard.model.Name, Key: k.text(), ID: id, Horizon: horizon}
 }
 
-// publishPrediction hands a prediction or decision to the sink.
+// publishPrediction hands a prediction to the sink.
 func (k *keyState) publishPrediction(p *learner.Prediction, id []byte) {
 	s := k.shard
 	out := &s.prediction
@@ -19,7 +18,7 @@ func (k *keyState) publishPrediction(p *learner.Prediction, id []byte) {
 		Forecasts: PerExpert{Names: p.Roster.Names, Columns: p.Width, Values: p.Forecasts, Awake: p.Awake},
 	}
 	out.Choice, out.P = p.Drawn()
-	if s.model.Publishes.Weights && !p.External {
+	if s.model.Publishes.Weights {
 		out.Weights = PerExpert{Names: p.Roster.Names, Columns: max(len(s.model.Objectives), 1), Values: p.Weights(s.workspace)}
 	}
 	s.sink.Prediction(out)
@@ -34,14 +33,5 @@ func (k *keyState) publishScore(p *learner.Prediction, id []byte, score *learner
 	if s.model.Publishes.Losses {
 		out.Losses = PerExpert{Names: p.Roster.Names, Columns: len(s.model.Objectives), Values: score.LossVector(s.workspace), Awake: p.Awake}
 	}
-	s.sink.Score(out)
-}
-
-// publishReward hands the score of a decision to the sink.
-func (k *keyState) publishReward(p *learner.Prediction, id []byte, reward input.Datum, defaulted bool) {
-	s := k.shard
-	out := &s.score
-	*out = Score{Subject: k.subject(id, 0), Outcome: reward, Defaulted: defaulted}
-	out.Choice, out.P = p.Drawn()
 	s.sink.Score(out)
 }

@@ -39,6 +39,8 @@ type round struct {
 	earlyQuiet bool
 	// trial is the id that an alias stands for.
 	trial string
+	// notes is nil unless a bandit's round has some.
+	notes *decisionNotes
 }
 
 // round returns the round with this id, which may be a placeholder.

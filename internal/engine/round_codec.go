@@ -29,10 +29,14 @@ func (r *round) Encode(w *codec.Writer) entries.Version {
 	w.Texts(r.early)
 	w.Bool(r.earlyQuiet)
 	w.Text(r.trial)
-	return entries.Version1
+	if r.notes == nil {
+		return entries.Version1
+	}
+	r.notes.encode(w)
+	return roundVersion
 }
 
-func (r *round) Decode(in *codec.Reader, _ entries.Version) {
+func (r *round) Decode(in *codec.Reader, version entries.Version) {
 	r.status = roundStatus(in.Index(int(statusCount)))
 	r.timer = timers.ID(in.Uint())
 	r.held = make([]heldAdvice, in.Len(3))
@@ -49,7 +53,12 @@ func (r *round) Decode(in *codec.Reader, _ entries.Version) {
 	r.early = in.Texts()
 	r.earlyQuiet = in.Bool()
 	r.trial = in.Text()
+	if version > entries.Version1 {
+		r.notes = decodeNotes(in)
+	}
 	in.Require(r.timer != timers.None && (r.status != alias || len(r.predictions) == 1))
 }
 
-func (r *round) Footprint(stored int) int { return r.Header.Footprint(stored) + 100*cap(r.held) }
+func (r *round) Footprint(stored int) int {
+	return r.Header.Footprint(stored) + 100*cap(r.held) + r.notes.footprint()
+}

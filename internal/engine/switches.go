@@ -16,10 +16,15 @@ type switches struct {
 	added []string
 	// resetAt and resumedAt are the numbers of the latest such controls.
 	resetAt, resumedAt uint64
+	// stops is stored apart from the rest, in the tail of its key.
+	stops stops
 }
 
 func (s *switches) set(c control) {
 	place, retired := slices.BinarySearch(s.retired, c.Expert)
+	if c.Now {
+		s.stops = s.stops.with(c)
+	}
 	switch c.Op {
 	case Freeze:
 		s.frozen = true

@@ -18,11 +18,15 @@ type Totals struct {
 	Clamps          uint64                  `json:"clamps"`
 	FormulaFailures uint64                  `json:"formula_failures"`
 	Rejections      map[input.Reason]uint64 `json:"rejections,omitempty"`
+	// Unmatched counts a bandit's rewards that were dropped because their unit had no open trial.
+	Unmatched uint64 `json:"unmatched,omitempty"`
 	// LearnedAt is the log's time, in Unix milliseconds, of the last round learned.
 	LearnedAt int64 `json:"learned_at"`
 	// Overall covers every learned round, and Recent about the last thousand.
 	Overall learner.Comparison `json:"overall"`
 	Recent  learner.Comparison `json:"recent"`
+	// Evidence tells whether a bandit's gain is more than luck.
+	Evidence learner.GainSums `json:"evidence,omitzero"`
 }
 
 // Add includes another partition's totals.
@@ -33,11 +37,13 @@ func (t *Totals) Add(other Totals) {
 	t.Skipped += other.Skipped
 	t.Expired += other.Expired
 	t.Clamps += other.Clamps
+	t.Unmatched += other.Unmatched
 	t.FormulaFailures += other.FormulaFailures
 	t.Rejections = addCounts(t.Rejections, other.Rejections)
 	t.LearnedAt = max(t.LearnedAt, other.LearnedAt)
 	t.Overall.Add(other.Overall)
 	t.Recent.Add(other.Recent)
+	t.Evidence.Add(other.Evidence)
 }
 
 func addCounts(a, b map[input.Reason]uint64) map[input.Reason]uint64 {

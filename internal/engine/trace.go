@@ -94,10 +94,10 @@ func (k *keyState) record(l *learner.Learner, prediction, outcome input.Datum) {
 	s.cache.Touch(t)
 }
 
-// add appends a point. A full trace first drops every other one.
+// add appends a point. A full trace first drops every other one, but keeps its start.
 func (t *trace) add(p Point) {
 	if len(t.points) >= tracePoints {
-		for i := range len(t.points) / 2 {
+		for i := 1; i < len(t.points)/2; i++ {
 			t.points[i] = t.points[2*i+1]
 		}
 		t.points = t.points[:len(t.points)/2]

@@ -31,6 +31,8 @@ type ModelSummary struct {
 	Totals
 	Open        uint64 `json:"open"`
 	Assignments uint64 `json:"assignments"`
+	// Remembered counts a bandit's closed rounds that still answer their ids.
+	Remembered uint64 `json:"remembered,omitempty"`
 	// Switches are those set for all keys.
 	Switches
 }
@@ -42,6 +44,7 @@ func (m *ModelSummary) Merge(other ModelSummary) {
 	m.Add(other.Totals)
 	m.Open += other.Open
 	m.Assignments += other.Assignments
+	m.Remembered += other.Remembered
 	m.Frozen = m.Frozen || other.Frozen
 	m.Pinned = cmp.Or(m.Pinned, other.Pinned)
 	m.Retired = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Retired, other.Retired))))
@@ -68,6 +71,7 @@ func (s *shard) summarize() ModelSummary {
 		Kind: s.model.Kind, Rule: string(s.model.Settings.RuleName()), Totals: s.Totals,
 		Open: s.queues[openQueue].Live, Assignments: s.queues[stickyQueue].Live, Switches: s.newKey().viewSwitches(),
 	}
+	summary.Remembered = s.remembered()
 	summary.Rejections = maps.Clone(s.Rejections)
 	return summary
 }

@@ -44,7 +44,8 @@ func (e *Engine) Learner(modelName, key string, horizon int) (*LearnerView, erro
 	if k.pending() != nil {
 		view.Pending++
 	}
-	return view, nil
+	k.completeExperiment(l, view.Experiment)
+	return view, e.Err()
 }
 
 // peekLearner gives an empty learner for a key that a control has made or reset.

@@ -1,12 +1,20 @@
 package model
 
 import (
+	"cmp"
+	"hash/crc32"
+	"maps"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/weighvane/weighvane/internal/engine/bandit"
 	"github.com/weighvane/weighvane/internal/engine/input"
 )
+
+// maxValueBytes limits all of a model's values together. Every checkpoint stores the settings.
+const maxValueBytes = 128 << 10
 
 func (m *Model) checkArms() *SettingError {
 	arms := m.Settings.Arms
@@ -27,6 +35,23 @@ func (m *Model) checkArms() *SettingError {
 	if output := m.Settings.Output; output != "" && output != "sample" {
 		return settingf("output", "a bandit always samples")
 	}
+	if !slices.Contains(arms, m.Baseline()) {
+		return settingf("baseline", "%q is not one of arms", m.Baseline())
+	}
+	return nil
+}
+
+func (m *Model) checkValues() *SettingError {
+	total := 0
+	for _, arm := range slices.Sorted(maps.Keys(m.Settings.Values)) {
+		if !m.Knows(arm) {
+			return settingf(arm, "is not one of arms").under("values")
+		}
+		total += len(m.Settings.Values[arm])
+	}
+	if total > maxValueBytes {
+		return settingf("values", "have %d bytes of JSON together; the limit is %d", total, maxValueBytes)
+	}
 	return nil
 }
 
@@ -37,8 +62,17 @@ func (m *Model) compileRewards() *SettingError {
 	if !m.Ranged {
 		m.Low, m.High = 0, 1
 	}
-	if reward := m.DefaultReward(); reward < m.Low || reward > m.High {
-		return settingf("default_reward", "%g is outside range [%g, %g]", reward, m.Low, m.High)
+	switch learn := m.Settings.Learn; {
+	case learn != "" && learn != "on_close" && !m.LearnsOnReward():
+		return settingf("learn", "%q is not on_close or on_reward", learn)
+	case m.LearnsOnReward() && m.SumsRewards():
+		return settingf("learn", "on_reward contradicts rewards: sum, whose total is known only when the window closes")
+	case m.SkipsUnrewarded():
+		return nil
+	}
+	m.DefaultReward, _ = strconv.ParseFloat(string(m.Settings.DefaultReward), 64) // 0 if it is not set
+	if m.DefaultReward < m.Low || m.DefaultReward > m.High {
+		return settingf("default_reward", "%g is outside range [%g, %g]", m.DefaultReward, m.Low, m.High)
 	}
 	return nil
 }
@@ -49,7 +83,7 @@ func (m *Model) compileAllocation() *SettingError {
 		return settingf("half_life", "must be above 0")
 	}
 	// Adding one setting at a time tells which of them a complaint is about.
-	m.Allocation = bandit.Config{Rule: string(s.RuleName())}
+	m.Allocation = bandit.Config{Rule: string(s.RuleName()), Graded: m.SkipsUnrewarded()}
 	if err := m.Allocation.Check(len(s.Arms)); err != nil {
 		return settingf("rule", "%v", err)
 	}
@@ -64,8 +98,33 @@ func (m *Model) compileAllocation() *SettingError {
 	return nil
 }
 
-// DefaultReward is the reward of a decision that gets none within its window.
-func (m *Model) DefaultReward() float64 { return valueOr(m.Settings.DefaultReward, 0) }
+func (m *Model) compileContext() *SettingError {
+	m.Allocation.Context = m.Settings.Context
+	if err := m.Allocation.Check(len(m.Settings.Arms)); err != nil {
+		return settingf("context", "%v", err)
+	}
+	m.ContextPlaces = map[string]int{}
+	for place, name := range m.Settings.Context {
+		if f := input.CheckName("context", []byte(name)); f != nil {
+			return settingf("context", "%s", f.Detail)
+		}
+		if _, listed := m.ContextPlaces[name]; listed {
+			return settingf("context", "%q is listed twice", name)
+		}
+		m.ContextPlaces[name] = place
+	}
+	m.ContextFingerprint = crc32.ChecksumIEEE([]byte(strings.Join(m.Settings.Context, "\n")))
+	return nil
+}
+
+// Baseline returns the arm that lifts are measured against.
+func (m *Model) Baseline() string { return cmp.Or(m.Settings.Baseline, m.Settings.Arms[0]) }
+
+// SkipsUnrewarded reports whether a decision that gets no reward is no trial.
+func (m *Model) SkipsUnrewarded() bool { return m.Settings.DefaultReward == SkipUnrewarded }
+
+// LearnsOnReward reports whether a decision is learned when its reward comes, and not when its window closes.
+func (m *Model) LearnsOnReward() bool { return m.Settings.Learn == "on_reward" }
 
 // SumsRewards reports whether a decision takes any number of rewards, and not just the first.
 func (m *Model) SumsRewards() bool { return m.Settings.Rewards == "sum" }

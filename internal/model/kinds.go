@@ -64,8 +64,8 @@ var kinds = []kindRow{
 	},
 	{
 		Traits:   Traits{Kind: Bandit, Feedback: BanditFeedback, DefaultWindow: Duration(time.Hour)},
-		settings: []string{"arms", "floor", "default_reward", "rewards", "sticky"},
-		steps:    []step{(*Model).checkArms, (*Model).compileRewards, (*Model).compileAllocation, (*Model).checkPriorIsKnown},
+		settings: []string{"arms", "floor", "default_reward", "rewards", "sticky", "baseline", "values", "learn", "context"},
+		steps:    []step{(*Model).checkArms, (*Model).checkValues, (*Model).compileRewards, (*Model).compileAllocation, (*Model).compileContext, (*Model).checkPriorIsKnown},
 	},
 }
 

@@ -49,11 +49,16 @@ type Model struct {
 	// Only for models with bandit feedback:
 
 	Allocation bandit.Config
+	// DefaultReward is the reward of a decision that gets none, unless those are skipped.
+	DefaultReward float64
+	// ContextPlaces gives each listed feature's place. ContextFingerprint changes with the list.
+	ContextPlaces      map[string]int
+	ContextFingerprint uint32
 }
 
 // Publishes says what a model publishes besides its predictions.
 type Publishes struct {
-	Weights, Scores, Losses bool
+	Weights, Scores, Losses, Exposure bool
 }
 
 // Compile checks every model, and returns them in order of name. The error is a *SettingError for
@@ -118,8 +123,14 @@ func (m *Model) compilePublish() *SettingError {
 			}
 			m.Publishes.Scores = true
 			m.Publishes.Losses = true
+		case "exposure":
+			if m.Feedback != BanditFeedback {
+				return settingf("publish", "only a bandit has exposure to publish")
+			}
+			m.Publishes.Scores = true
+			m.Publishes.Exposure = true
 		default:
-			return settingf("publish", "%q is not weights, scores or losses", part)
+			return settingf("publish", "%q is not weights, scores, losses or exposure", part)
 		}
 	}
 	return nil

@@ -36,11 +36,15 @@ type Settings struct {
 	// Fields maps an event's field to its path in an existing topic. The decoder checks and uses it.
 	Fields map[string]string `json:"fields,omitempty"`
 
-	Arms          []string `json:"arms,omitempty"`
-	Floor         *float64 `json:"floor,omitempty"`
-	DefaultReward *float64 `json:"default_reward,omitempty"`
-	Rewards       string   `json:"rewards,omitempty"`
-	Sticky        Duration `json:"sticky,omitempty"`
+	Arms          []string           `json:"arms,omitempty"`
+	Floor         *float64           `json:"floor,omitempty"`
+	DefaultReward DefaultReward      `json:"default_reward,omitempty"`
+	Rewards       string             `json:"rewards,omitempty"`
+	Sticky        Duration           `json:"sticky,omitempty"`
+	Baseline      string             `json:"baseline,omitempty"`
+	Values        map[string]Payload `json:"values,omitempty"`
+	Learn         string             `json:"learn,omitempty"`
+	Context       []string           `json:"context,omitempty"`
 }
 
 // Learning names a rule and its parameters.

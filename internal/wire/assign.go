@@ -49,6 +49,11 @@ func (d *Decoder) assign(t target, v *value) {
 		d.eventType = *v
 	case timeField:
 		d.time = *v
+	case nowField:
+		d.now = *v
+	case eventIDField:
+		event.EventID = v.spelling
+		event.BadEventID = v.kind != '"' && v.kind != '0' && v.kind != 'n'
 	}
 }
 
@@ -97,9 +102,12 @@ func (d *Decoder) finish() {
 		event.Type = engine.AdviceEvent
 	case string(name) == "predict":
 		event.Type = engine.PredictEvent
+	case string(name) == "unseen" && event.Value.Shape == engine.Absent:
+		event.Type = engine.UnseenEvent
 	case !ours:
 	case string(name) == "control":
 		event.Type = engine.ControlEvent
+		event.Now = d.now.kind != 0 && d.flagOf(target{field: nowField}, &d.now)
 	case string(name) == "tick":
 		event.Type = engine.TickEvent
 		d.finishTick()

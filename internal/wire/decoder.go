@@ -59,8 +59,8 @@ type reading struct {
 	paths
 	// irregular is set once the event has a value that a template could not stand for.
 	irregular bool
-	// The type and time are judged last, since their meaning depends on the rest.
-	eventType, time value
+	// These are judged last, since their meaning depends on the rest.
+	eventType, time, now value
 }
 
 // paths is what an event's names say about whose event it is.

@@ -16,6 +16,7 @@ func AppendPrediction(dst []byte, p *engine.Prediction) []byte {
 	dst = appendDatum(dst, `,"value":`, &p.Value)
 	dst = appendChoice(dst, p.Choice, p.P)
 	dst = appendPerExpert(dst, `,"weights":`, &p.Weights)
+	dst = appendDecision(dst, p.Decision)
 	return append(dst, '}')
 }
 
@@ -32,6 +33,7 @@ func AppendScore(dst []byte, s *engine.Score) []byte {
 		dst = append(dst, `,"defaulted":true`...)
 	}
 	dst = appendPerExpert(dst, `,"losses":`, &s.Losses)
+	dst = appendDecision(dst, s.Decision)
 	return append(dst, '}')
 }
 

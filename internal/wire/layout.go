@@ -27,16 +27,18 @@ const (
 	eligibleField
 	choiceField
 	pField
+	eventIDField
 	opField
 	expertField
 	allField
 	timeField
+	nowField
 	fieldCount
 )
 
 var fieldNames = [fieldCount]string{
 	"model", "key", "value", "advice", "id", "type", "losses", "horizon", "features", "quiet",
-	"unit", "eligible", "choice", "p", "op", "expert", "all", "time",
+	"unit", "eligible", "choice", "p", "event_id", "op", "expert", "all", "time", "now",
 }
 
 // holdsNames reports whether the field is an object of named values.
@@ -69,7 +71,7 @@ type node struct {
 	mapped, foreign bool
 }
 
-var tickAndControlFields = []string{"type", "time", "model", "key", "op", "expert", "all"}
+var tickAndControlFields = []string{"type", "time", "model", "key", "op", "expert", "all", "now"}
 
 func (n *node) child(name []byte) *node {
 	for _, c := range n.children {

@@ -39,6 +39,16 @@ func (t *Trial) offers(arm int) bool {
 	return t.Offered == nil || arm < len(t.Offered) && t.Offered[arm] > 0
 }
 
+// liveShare is the probability that the decision went to one of the first live arms whose trials
+// count. An even split is judged on those alone.
+func (t *Trial) liveShare(live int) float64 {
+	share := vec.Sum(t.Offered[:min(len(t.Offered), live)])
+	if t.Offered == nil || share > 1-1e-9 {
+		return 1
+	}
+	return share
+}
+
 // rule turns trials into preferences.
 type rule interface {
 	// weigh writes finite, non-negative weights for the eligible arms, the largest near 1.
@@ -167,9 +177,10 @@ func (l *Learner) Learn(t Trial) {
 }
 
 // Count adds a trial to the results. Its arm may have been retired since the decision.
-func (l *Learner) Count(t Trial) {
+// It returns the trial's part of the gain.
+func (l *Learner) Count(t Trial) GainSums {
 	t.P = max(t.P, leastShare)
-	l.tally.add(&t, l.Arms(), l.offered(t))
+	return l.tally.add(&t, l.Arms(), l.offered(t))
 }
 
 // Adapt lets a trial change the allocation, unless its arm has been retired.
@@ -192,7 +203,7 @@ func (l *Learner) Adapt(t Trial) {
 // EvenSplitReward is an unbiased estimate, from one trial, of what an even split among the
 // offered arms would have earned. It may lie outside [0, 1].
 func (l *Learner) EvenSplitReward(t Trial) float64 {
-	return t.Baseline + (t.Reward-t.Baseline)/(float64(l.offered(t))*max(t.P, leastShare))
+	return t.Baseline + (t.Reward-t.Baseline)*t.liveShare(l.Arms())/(float64(l.offered(t))*max(t.P, leastShare))
 }
 
 func (l *Learner) offered(t Trial) int {
@@ -208,7 +219,7 @@ func (l *Learner) offered(t Trial) int {
 // Join adds a live arm after the others. Under Auto and Exp3IX it starts with an even share and
 // the others keep their ratios; under Thompson it has at most an even share until it has results.
 func (l *Learner) Join() {
-	l.tally.arms = append(l.tally.arms, armTally{missedTrials: l.tally.trials > 0, against: make([]comparison, len(l.tally.controls))})
+	l.tally.arms = append(l.tally.arms, armTally{missedTrials: l.tally.gain.Trials > 0, against: make([]comparison, len(l.tally.controls))})
 	l.Restore(len(l.tally.arms) - 1)
 }
 

@@ -49,7 +49,7 @@ func (l *Learner) Report() Report {
 			report.SampleRatioWarning = true
 		}
 	}
-	report.Gain, report.GainLow, report.GainHigh = s.gainSequence(alpha)
+	report.Gain, report.GainLow, report.GainHigh = s.gain.sequence(alpha)
 	report.Verdict = l.verdict(&report, liftAlpha)
 	if l.context != nil {
 		report.Context = l.contextReport(report.Arms)
@@ -67,19 +67,4 @@ func (l *Learner) tested() int {
 		}
 	}
 	return count
-}
-
-func (s *tally) gainSequence(alpha float64) (gain, low, high float64) {
-	if s.trials <= 0 {
-		return 0, -1, 1
-	}
-	trials := float64(s.trials)
-	mean := s.reward / trials
-	// Conversions on seldom-drawn arms carry most of the variance, and there may have been
-	// none yet: take the larger of what was seen and what the levers imply, plus one more.
-	implied := s.leverSquares * (s.squares/trials - float64(mean*mean))
-	variance := max(s.gainSquares, implied) + float64(s.longestLever*s.longestLever)
-	radius := normalBoundary(variance, alpha)
-	perTrial := func(sum float64) float64 { return clamp(sum/trials, -1) }
-	return perTrial(s.gain), perTrial(s.gain - radius), perTrial(s.gain + radius)
 }

@@ -55,10 +55,14 @@ func (w Wording) number(scaled float64) string {
 }
 
 func (w Wording) difference(scaled float64) string {
-	if w.Span == 0 {
-		return w.number(scaled) + " percentage points"
+	switch number := w.number(scaled); {
+	case w.Span != 0:
+		return number + " per trial"
+	case number == "1":
+		return "1 percentage point"
+	default:
+		return number + " percentage points"
 	}
-	return w.number(scaled) + " per trial"
 }
 
 func (w Wording) interval(lift Lift) string {

@@ -54,7 +54,7 @@ func (l *Learner) UnmarshalBinary(data []byte) error {
 	restored.rule.read(r, version)
 	restored.tally.read(r, version)
 	if version == 1 {
-		restored.averaged = int(min(restored.tally.trials, baselineMemory))
+		restored.averaged = int(min(restored.tally.gain.Trials, baselineMemory))
 	} else {
 		restored.readContext(r)
 	}
@@ -66,8 +66,9 @@ func (l *Learner) UnmarshalBinary(data []byte) error {
 }
 
 func (s *tally) write(w *codec.Writer) {
-	w.Int(s.trials)
-	w.Floats([]float64{s.gain, s.reward, s.squares, s.gainSquares, s.leverSquares, s.longestLever})
+	g := &s.gain
+	w.Int(g.Trials)
+	w.Floats([]float64{g.Gain, g.Reward, g.Squares, g.GainSquares, g.LeverSquares, g.LongestLever})
 	w.Len(len(s.arms))
 	w.Len(len(s.controls))
 	for _, control := range s.controls {
@@ -88,9 +89,10 @@ func (s *tally) write(w *codec.Writer) {
 
 // read expects the tally to have the live arms, and leaves it with the retired ones too.
 func (s *tally) read(r *codec.Reader, version uint64) {
-	s.trials = readCount(r)
-	readWithin(r, -largestStored, largestStored, &s.gain)
-	readWithin(r, 0, largestStored, &s.reward, &s.squares, &s.gainSquares, &s.leverSquares, &s.longestLever)
+	g := &s.gain
+	g.Trials = readCount(r)
+	readWithin(r, -largestStored, largestStored, &g.Gain)
+	readWithin(r, 0, largestStored, &g.Reward, &g.Squares, &g.GainSquares, &g.LeverSquares, &g.LongestLever)
 	live := len(s.arms)
 	s.arms, s.controls = make([]armTally, live), nil
 	if version > 1 {
@@ -132,7 +134,7 @@ func (a *armTally) read(r *codec.Reader, version uint64, controls int) {
 func (s *tally) inferComparisons() {
 	for i := range s.arms {
 		rate := s.arms[i].rate
-		s.arms[i].missedTrials = float64(s.trials)-rate.Weight > float64(3*math.Sqrt(max(0, rate.Squares-rate.Weight)))+1
+		s.arms[i].missedTrials = float64(s.gain.Trials)-rate.Weight > float64(3*math.Sqrt(max(0, rate.Squares-rate.Weight)))+1
 	}
 	s.setControl(0)
 }

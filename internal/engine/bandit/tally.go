@@ -1,9 +1,6 @@
 package bandit
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // heaviestTrial caps a trial's weight in the report, as a multiple of its weight under an even
 // split, so that one absurd probability cannot drown all the other trials.
@@ -11,13 +8,8 @@ const heaviestTrial = 1000
 
 // tally holds the sums behind a Report. It never forgets.
 type tally struct {
-	// These cover the trials whose arm was live when they were counted.
-	trials          int64
-	reward, squares float64
-	// A trial's gain is its surprise times a lever, 1 − 1/(arms·p).
-	gain, gainSquares          float64
-	leverSquares, longestLever float64
-
+	// gain covers the trials whose arm was live when they were counted.
+	gain     GainSums
 	arms     []armTally
 	controls []int // the present control arm, then the one before
 }
@@ -31,8 +23,9 @@ type armTally struct {
 	against          []comparison // with each of the controls
 }
 
-// add counts a trial. The first live arms are not retired, and it offered so many of them.
-func (s *tally) add(t *Trial, live, offered int) {
+// add counts a trial, and returns its part of the gain. The first live arms are not retired, and it
+// offered so many of them.
+func (s *tally) add(t *Trial, live, offered int) GainSums {
 	heaviest := heaviestTrial * float64(offered)
 	weight := min(1/t.P, heaviest)
 	arm := &s.arms[t.Arm]
@@ -41,28 +34,24 @@ func (s *tally) add(t *Trial, live, offered int) {
 	arm.rate.Add(weight, t.Reward)
 	s.compare(t, live, weight, 1/heaviest)
 	if t.Arm >= live {
-		return
+		return GainSums{}
 	}
+	if t.Offered != nil {
+		s.checkRatio(t, live)
+	}
+	gain := gainOf(t, 1-weight*t.liveShare(live)/float64(offered))
+	s.gain.Add(gain)
+	return gain
+}
 
-	lever := 1 - weight/float64(offered)
-	gain := float64(lever * (t.Reward - t.Baseline))
-	s.trials++
-	s.reward += t.Reward
-	s.squares += float64(t.Reward * t.Reward)
-	s.gain += gain
-	s.gainSquares += float64(gain * gain)
-	s.leverSquares += float64(lever * lever)
-	s.longestLever = max(s.longestLever, math.Abs(lever))
-	if t.Offered == nil {
-		return
-	}
-	// Trials of an arm that is no longer live may never arrive, so the others' counts are
-	// judged against their shares of what remains.
+// checkRatio adds a trial to the sums behind the sample-ratio warning. Trials of an arm that is no
+// longer live may never arrive, so the others' counts are judged against their shares of what remains.
+func (s *tally) checkRatio(t *Trial, live int) {
 	remaining, offers := leastShare, t.Offered[:min(len(t.Offered), live)]
 	for _, p := range offers {
 		remaining += p
 	}
-	arm.excess++
+	s.arms[t.Arm].excess++
 	for i, p := range offers {
 		p /= remaining
 		s.arms[i].excess -= p

@@ -184,7 +184,7 @@ func TestSentences(t *testing.T) {
 		want    string
 	}{
 		{0, even, Wording{}, "Keep going: nothing is proved, and there are too few results to say how long it will take."},
-		{40_000, []float64{0.05, 0.06}, Wording{}, "Ship b: it beats a by 1 percentage points (0.29 to 1.7)."},
+		{40_000, []float64{0.05, 0.06}, Wording{}, "Ship b: it beats a by 1 percentage point (0.29 to 1.7)."},
 		{40_000, []float64{0.05, 0.06}, Wording{Span: 200}, "Ship b: it beats a by 2 per trial (0.59 to 3.4)."},
 		{40_000, []float64{0.06, 0.05}, Wording{}, "Ship a: it beats every other arm by at least 0.29 percentage points."},
 		{100_000, []float64{0.05, 0.05}, Wording{}, "The arms are within 0.44 percentage points of each other: keep either, unless a smaller difference matters."},

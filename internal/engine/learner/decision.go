@@ -69,8 +69,8 @@ func (p *Prediction) takeExternal(m *model.Model, request *Request) *input.Fault
 
 // Decide gives an offer its probabilities, and reports whether an arm must still be drawn. None
 // must if the decision was made elsewhere, or the pinned arm is on offer.
-func (l *Learner) Decide(p *Prediction, pinned string) (needsDraw bool) {
-	arms := l.policy.(allocation).arms
+func (l *Learner) Decide(w *Workspace, p *Prediction, pinned string, context Context) (needsDraw bool) {
+	arms := l.policy.(*allocation).arms
 	p.baseline = arms.Baseline()
 	if p.External {
 		return false
@@ -81,7 +81,25 @@ func (l *Learner) Decide(p *Prediction, pinned string) (needsDraw bool) {
 		p.weights[pin] = 1
 		return false
 	}
-	arms.Probabilities(p.weights, p.mask())
+	arms.Probabilities(p.weights, p.mask(), context.Values(w.model))
+	return true
+}
+
+// Narrow takes the arms that a repeated request leaves out as not on offer, and reports whether
+// there were any. Had one of them been drawn, the trial would now be void, so this trial must not
+// be compared with theirs.
+func (p *Prediction) Narrow(eligible [][]byte) bool {
+	awake := make([]bool, len(p.Awake))
+	for n, name := range eligible {
+		if place := p.Roster.find(n, name); place >= 0 {
+			awake[place] = p.Awake[place]
+		}
+	}
+	if slices.Equal(awake, p.Awake) {
+		return false
+	}
+	p.Awake = awake
+	p.noteSleepers()
 	return true
 }
 

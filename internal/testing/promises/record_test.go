@@ -101,6 +101,9 @@ func pastEvents(models engine.Models) []string {
 			`{"model":"thompson","id":"logged","choice":"a","p":0.25,"value":1}`,
 			`{"model":"every_expert","key":"other","id":"monday","value":3}`,
 			`{"model":"every_expert"}`,
+			`{"model":"experiment","type":"predict","id":"fresh","unit":"buyer"}`,
+			`{"model":"experiment","unit":"buyer","event_id":"order","value":0.5}`,
+			`{"model":"experiment","type":"control","op":"retire","expert":"c","now":true}`,
 		},
 	)
 }
@@ -113,6 +116,8 @@ func nextEvents(models engine.Models) []string {
 			`{"model":"rule_auto","type":"predict","id":"r0"}`,
 			`{"model":"rule_adahedge","losses":{"a":0.5,"b":0.25,"c":1}}`,
 			`{"model":"thompson","type":"predict","id":"early"}`,
+			`{"model":"experiment","unit":"buyer","event_id":"order","value":0.5}`,
+			`{"model":"router","unit":3,"value":1}`,
 			`{"model":"every_expert","key":"other","id":"monday","value":3}`,
 		},
 		rounds(models, 10, 13), []string{tick(5)}, rounds(models, 13, 15), []string{tick(23)},
@@ -135,7 +140,7 @@ func rounds(models engine.Models, from, to int) (events []string) {
 			}
 			question := fmt.Sprintf(`"advice":{"a":%s,"b":%s,"c":%s}`, forecast(m, n), forecast(m, 3*n+1), forecast(m, n*n+5))
 			if m.Kind == engine.Bandit {
-				question = fmt.Sprintf(`"unit":%d`, n%6+n/12*n)
+				question = fmt.Sprintf(`"unit":%d,"features":{"device":"d%d","visits":%d}`, n%6+n/12*n, n%2, n)
 			}
 			events = append(events, fmt.Sprintf(`{"model":%q,"type":"predict","id":"r%d",%s}`, name, n, question))
 			if n > 0 {

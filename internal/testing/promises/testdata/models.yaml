@@ -29,3 +29,5 @@ qnorm: {kind: ensemble, rule: mirror_descent, regularizer: qnorm, q: [[2, 0, 0],
 sticky: {kind: bandit, arms: [a, b, c], sticky: 12h, rewards: sum, range: [0, 2], half_life: 50, redis_view: true}
 thompson: {kind: bandit, rule: thompson, arms: [a, b], floor: 0.1}
 exp3_ix: {kind: bandit, rule: exp3_ix, arms: [a, b], default_reward: 0.5, max_rounds: 100}
+experiment: {kind: bandit, rule: fixed, arms: [a, b, c], baseline: b, sticky: 12h, rewards: sum, values: {a: "1.5"}, publish: [exposure]}
+router: {kind: bandit, arms: [a, b], default_reward: skip, learn: on_reward, context: [device, visits]}
