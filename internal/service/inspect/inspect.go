@@ -72,6 +72,9 @@ func (in *Inspector) Kind(model string) (engine.Kind, error) {
 	return settings.Kind, nil
 }
 
+// Settings returns those of a model that Kind knows.
+func (in *Inspector) Settings(name string) model.Settings { return in.config.Models[name] }
+
 func (in *Inspector) modelNames() []string { return slices.Sorted(maps.Keys(in.config.Models)) }
 
 // Learner describes one learner. A negative horizon means the key's first.

@@ -49,7 +49,8 @@ type tail struct {
 }
 
 // Ask writes one event and waits, until ctx ends, for its prediction or rejection, whichever
-// instance makes it. ErrBusy and ErrNoPrediction mean that nothing was written.
+// instance makes it. ErrBusy and ErrNoPrediction mean that nothing was written. A bandit's decision
+// that is not returned is taken back.
 func (in *Intake) Ask(ctx context.Context, event Event) (Answer, error) {
 	if event.silent != "" {
 		return Answer{}, fmt.Errorf("%s; %w", event.silent, ErrNoPrediction)
@@ -84,17 +85,19 @@ func (in *Intake) Ask(ctx context.Context, event Event) (Answer, error) {
 		defer in.mu.Unlock()
 		in.waiters[stamp] = answered
 	})
-	defer func() {
+	stopWaiting := func() {
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		delete(in.waiters, stamp)
-	}()
+	}
 	// The write is awaited even if the answer overtakes it: giving it up would cost the connection.
 	select {
 	case err = <-written:
 	case <-ctx.Done():
+		err = ctx.Err()
 	}
-	if err == nil {
+	isWritten := err == nil
+	if isWritten {
 		select {
 		case answer := <-answered:
 			return answer, nil
@@ -102,6 +105,16 @@ func (in *Intake) Ask(ctx context.Context, event Event) (Answer, error) {
 			err = ctx.Err()
 		}
 	}
+	if event.unseen == nil {
+		stopWaiting()
+		return Answer{}, err
+	}
+	in.asking.Add(1)
+	in.workers.Go(func() {
+		defer in.asking.Add(-1)
+		defer stopWaiting()
+		in.reportUnseen(event, isWritten, answered)
+	})
 	return Answer{}, err
 }
 

@@ -28,6 +28,8 @@ type Event struct {
 	empty bool
 	// silent is why no prediction can answer the event.
 	silent string
+	// unseen takes back the answer to a plain request to a bandit. It is nil for other events.
+	unseen *unseenEvent
 }
 
 // Parse reads one event as the engine will. The Event keeps text.
@@ -51,6 +53,9 @@ func (in *Intake) Parse(text []byte) Event {
 	event.empty = event.empty && event.Fault == nil
 	if event.empty && !model.LossNamed(settings.Loss).PriceRatios {
 		event.Fault = engine.Faultf(engine.NoValue, "value: an outcome or reward needs a field of this name")
+	}
+	if event.Fault == nil && !event.Teaches && settings.Kind.Traits().Feedback == model.BanditFeedback {
+		event.unseen = &unseenEvent{"unseen", string(decoded.Model), string(decoded.Key), string(decoded.ID)}
 	}
 	event.everywhere = event.Fault == nil && (decoded.Type == engine.TickEvent || decoded.Type == engine.ControlEvent && decoded.All)
 
@@ -85,7 +90,7 @@ func whySilent(kind model.Traits, event *engine.Event) string {
 	case event.Type == engine.PredictEvent:
 		return ""
 	case event.Type != engine.OutcomeEvent:
-		return "type: advice, controls and ticks have no prediction"
+		return "type: advice, unseen, controls and ticks have no prediction"
 	case kind.Feedback == model.BanditFeedback:
 		return "type: a reward has no prediction"
 	case kind.TakesAdvice && len(event.ID) > 0 && len(event.Advice) == 0 && len(event.Losses) == 0:

@@ -111,6 +111,9 @@ func (s *server) predict(w http.ResponseWriter, r *request) error {
 
 // ask returns the output that answers an event, with its fault if that is a rejection.
 func (s *server) ask(r *request, event intake.Event) ([]byte, *engine.Fault, error) {
+	if err := r.takeCallersTimeout(); err != nil {
+		return nil, nil, err
+	}
 	ctx, cancel := r.waiting()
 	defer cancel()
 	answer, err := s.Intake.Ask(ctx, event)

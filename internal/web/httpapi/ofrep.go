@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 // flagRequest keeps the context's values raw, so that they are judged as an event's fields are.
@@ -14,18 +16,19 @@ type flagRequest struct {
 }
 
 type flagEvent struct {
-	Type     string          `json:"type"`
-	Model    string          `json:"model"`
-	Key      json.RawMessage `json:"key,omitempty"`
-	ID       json.RawMessage `json:"id"`
-	Eligible json.RawMessage `json:"eligible,omitempty"`
+	Type     string                     `json:"type"`
+	Model    string                     `json:"model"`
+	Key      json.RawMessage            `json:"key,omitempty"`
+	ID       json.RawMessage            `json:"id"`
+	Eligible json.RawMessage            `json:"eligible,omitempty"`
+	Features map[string]json.RawMessage `json:"features,omitempty"`
 }
 
 type flagValue struct {
-	Key      string `json:"key"`
-	Value    string `json:"value"`
-	Variant  string `json:"variant"`
-	Reason   string `json:"reason"`
+	Key      string          `json:"key"`
+	Value    json.RawMessage `json:"value"`
+	Variant  string          `json:"variant"`
+	Reason   string          `json:"reason"`
 	Metadata struct {
 		P float64 `json:"p"`
 	} `json:"metadata"`
@@ -80,7 +83,14 @@ func (s *server) readFlag(w http.ResponseWriter, r *request, model string) (*fla
 	if text := string(id); text == "" || text == `""` || text == "null" {
 		return nil, flagFailed(http.StatusBadRequest, "TARGETING_KEY_MISSING", "the context needs a targetingKey, which is the id that its reward will name")
 	}
-	return &flagEvent{"predict", model, asked.Context["key"], id, asked.Context["eligible"]}, nil
+	// Attributes may be personal, so only those that the model lists go into the log.
+	features := map[string]json.RawMessage{}
+	for _, name := range s.Inspector.Settings(model).Context {
+		if value, given := asked.Context[name]; given {
+			features[name] = value
+		}
+	}
+	return &flagEvent{"predict", model, asked.Context["key"], id, asked.Context["eligible"], features}, nil
 }
 
 func (s *server) evaluate(r *request, asked *flagEvent) (flagValue, *flagFailure) {
@@ -93,22 +103,46 @@ func (s *server) evaluate(r *request, asked *flagEvent) (flagValue, *flagFailure
 		answer, fault, err = s.ask(r, event)
 	}
 	var decision struct {
-		Choice string
-		P      float64
+		Choice  string
+		P       float64
+		Payload json.RawMessage
 	}
 	if err == nil && fault == nil {
 		err = json.Unmarshal(answer, &decision)
 	}
 	switch {
+	case err != nil && refusalFor(err).status == http.StatusBadRequest:
+		return flagValue{}, flagFailed(http.StatusBadRequest, "GENERAL", err.Error())
 	case err != nil:
 		// The protocol has no 503, and its providers drop the details of a status that it lacks.
 		return flagValue{}, flagFailed(http.StatusInternalServerError, "GENERAL", err.Error())
 	case fault != nil:
 		return flagValue{}, flagFailed(http.StatusBadRequest, "INVALID_CONTEXT", fmt.Sprintf("%s: %s", fault.Reason, fault.Detail))
 	}
-	value := flagValue{Key: asked.Model, Value: decision.Choice, Variant: decision.Choice, Reason: "SPLIT"}
+	value := flagValue{Key: asked.Model, Value: decision.Payload, Variant: decision.Choice, Reason: "SPLIT"}
 	value.Metadata.P = decision.P
+	switch {
+	case decision.Payload == nil:
+		value.Value, _ = json.Marshal(decision.Choice) // text always encodes
+	case wholeNumber.Match(decision.Payload) && hasFractions(s.Inspector.Settings(asked.Model).Values):
+		// Some providers refuse 10 where they expect a float, so a price of 10 beside 14.99 is 10.0.
+		value.Value = append(value.Value, ".0"...)
+	}
 	return value, nil
+}
+
+var (
+	wholeNumber      = regexp.MustCompile(`^-?\d+$`)
+	fractionalNumber = regexp.MustCompile(`^-?\d+[.eE]`)
+)
+
+func hasFractions(values map[string]model.Payload) bool {
+	for _, value := range values {
+		if fractionalNumber.MatchString(string(value)) {
+			return true
+		}
+	}
+	return false
 }
 
 func refuseBulk(w http.ResponseWriter, _ *request) error {
