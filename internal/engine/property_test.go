@@ -125,10 +125,10 @@ func TestRefusedEventsLeaveLearnersUntouched(t *testing.T) {
 }
 
 type output struct {
-	Type, Model, Key, ID, Reason string
-	Horizon                      int
-	Value                        json.RawMessage
-	Weights                      map[string]json.RawMessage
+	Type, Model, Key, ID, Reason, Replaces string
+	Horizon                                int
+	Value                                  json.RawMessage
+	Weights                                map[string]json.RawMessage
 }
 
 func TestOutputsAreSound(t *testing.T) {
@@ -141,7 +141,7 @@ func TestOutputsAreSound(t *testing.T) {
 			if o.Type == "rejected" {
 				require.Contains(t, engine.Reasons(), engine.Reason(o.Reason))
 			} else if strings.HasPrefix(o.ID, "#") {
-				identity := fmt.Sprint(o.Type, " ", o.Model, " ", o.Key, o.ID, " ", o.Horizon)
+				identity := fmt.Sprint(o.Type, " ", o.Model, " ", o.Key, o.ID, " ", o.Horizon, o.Replaces)
 				if earlier, repeated := automatic[identity]; repeated {
 					require.Equal(t, earlier, text)
 				}

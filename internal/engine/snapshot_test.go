@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -57,16 +58,16 @@ func TestDamageStopsThePartitionAndNamesTheValue(t *testing.T) {
 		value := s.store.values[name]
 		flipped := slices.Clone(value)
 		flipped[len(value)/2] ^= 4
-		for _, damaged := range [][]byte{flipped, {}, engine.Seal(value[1 : len(value)-5])} {
+		for _, damaged := range [][]byte{flipped, {}, entries.Seal(entries.Version(value[0]), value[1:len(value)-5])} {
 			require.Equal(t, &engine.StateError{Name: name}, s.resume(name, damaged))
 		}
 	}
 }
 
 func TestANewerFormatIsToldFromDamage(t *testing.T) {
-	// Version 2, an empty payload and its CRC-32C.
-	_, err := engine.Unseal("meta", []byte{2, 0xa6, 0x23, 0x46, 0xb3})
-	require.Equal(t, &engine.StateError{Name: "meta", Version: 2, Newest: 1}, err)
+	newest := entries.Version(engine.FormatVersion)
+	err := engine.Verify("k:m:", entries.Seal(newest+1, nil))
+	require.Equal(t, &engine.StateError{Name: "k:m:", Version: newest + 1, Newest: newest}, err)
 }
 
 type failingSource struct{ *mapStore }
@@ -103,7 +104,8 @@ func FuzzSnapshot(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, seed, entry uint8, payload []byte) {
 		s := snapshots[int(seed)%len(snapshots)]
-		err := s.resume(s.names[int(entry)%len(s.names)], engine.Seal(payload))
+		name := s.names[int(entry)%len(s.names)]
+		err := s.resume(name, entries.Seal(entries.Version(s.store.values[name][0]), payload))
 		_, damaged := errors.AsType[*engine.StateError](err)
 		_, conflict := errors.AsType[*engine.ConflictError](err)
 		require.True(t, err == nil || damaged || conflict, "%v", err)
