@@ -163,7 +163,7 @@ const misplaced = `(() => {
 })()`
 
 func testScreens(t *testing.T, r reader) {
-	for _, page := range []run{awkward(t), play(t, shared(t, "covid_deaths_quantiles.csv"))} {
+	for _, page := range []run{awkward(t), play(t, overlapping()), play(t, shared(t, "covid_deaths_quantiles.csv"))} {
 		r.open(page, 390)
 		for _, width := range []int64{320, 390, 760, 1200} {
 			act(r, chromedp.EmulateViewport(width, 800))

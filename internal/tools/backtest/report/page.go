@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/tools/backtest"
@@ -32,8 +33,23 @@ var (
 	//go:embed page.js
 	script string
 
-	pageTemplate = template.Must(template.New("page").Parse(pageText))
+	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{"phrases": phrases}).Parse(pageText))
+	flagPattern  = regexp.MustCompile(`--[a-z]+(-[a-z]+)*`)
 )
+
+// phrase is some words, and the flag that follows them, if any.
+type phrase struct{ Words, Flag string }
+
+// phrases sets a sentence's flags apart, so that no line breaks within one.
+func phrases(sentence string) []phrase {
+	var all []phrase
+	from := 0
+	for _, at := range flagPattern.FindAllStringIndex(sentence, -1) {
+		all = append(all, phrase{sentence[from:at[0]], sentence[at[0]:at[1]]})
+		from = at[1]
+	}
+	return append(all, phrase{Words: sentence[from:]})
+}
 
 // page is what the template shows.
 type page struct {

@@ -30,14 +30,20 @@ func (w writer) horizons() section {
 	}
 	name, _ := measure(w.PlainAverage)
 	s := section{ID: "horizons", Label: "Horizons", Title: "Horizons", Table: w.summaries("Horizon")}
-	s.Notes = []string{"The figures are each horizon's " + name + "."}
+	ahead := 0
 	// A day's hours are worth a few more rows.
 	every := 1 + (len(w.Horizons)-1)/max(w.limit, 24)
 	for i := range w.Horizons {
-		if h := &w.Horizons[i]; i%every == 0 || i == len(w.Horizons)-1 {
+		h := &w.Horizons[i]
+		if d := differ(h.Score, h.PlainAverage); d.better && !d.level {
+			ahead++
+		}
+		if i%every == 0 || i == len(w.Horizons)-1 {
 			s.Table = append(s.Table, summaryRow(grouped(h.Horizon), &h.Summary))
 		}
 	}
+	s.Notes = []string{fmt.Sprintf("%s beat the %s at %s of %s. The figures are each horizon's %s.",
+		w.Rule, w.averageName(), grouped(ahead), counted(len(w.Horizons), "horizon"), name)}
 	if every > 1 {
 		s.Notes = append(s.Notes, fmt.Sprintf("This table has one horizon in %d. --json lists them all.", every))
 	}

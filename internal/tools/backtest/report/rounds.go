@@ -30,7 +30,11 @@ func (c *course) rounds() section {
 			columns = append(columns, column{capital(c.predictionName(level)), func(p point) string { return exact(p.Predictions[level]) }})
 		}
 	}
-	columns = append(columns, column{"Leader", func(p point) string { return c.leaderName(p.Leader) }})
+	leader := "Leader"
+	if c.key.Horizons > 1 {
+		leader = "Leader over horizons" // the round's own horizon may favour another
+	}
+	columns = append(columns, column{leader, func(p point) string { return c.leaderName(p.Leader) }})
 
 	s := section{Table: make([][]string, 1+len(c.key.Points))}
 	for _, column := range columns {
