@@ -1,15 +1,18 @@
 package config
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 )
 
 // maxValues stops aliases that multiply, or refer to themselves.
@@ -19,17 +22,32 @@ const maxValues = 200_000
 // values, keep a password such as 0123 as written, or say where each setting was.
 type decoder struct {
 	source
-	anchors map[string]ast.Node
+	aliases map[*ast.AliasNode]ast.Node
 	values  int
 }
 
-func anchorsIn(root ast.Node) map[string]ast.Node {
-	anchors := map[string]ast.Node{}
+// aliasesIn gives each alias the latest anchor of its name before it or, failing that, the last in the file.
+func aliasesIn(root ast.Node) map[*ast.AliasNode]ast.Node {
+	anchors := map[string][]*ast.AnchorNode{}
 	for _, node := range ast.Filter(ast.AnchorType, root) {
 		anchor := node.(*ast.AnchorNode)
-		anchors[anchor.Name.GetToken().Value] = anchor.Value
+		name := anchor.Name.GetToken().Value
+		anchors[name] = append(anchors[name], anchor)
 	}
-	return anchors
+	aliases := map[*ast.AliasNode]ast.Node{}
+	for _, node := range ast.Filter(ast.AliasType, root) {
+		alias := node.(*ast.AliasNode)
+		named := anchors[alias.Value.GetToken().Value]
+		if len(named) == 0 {
+			continue
+		}
+		before, _ := slices.BinarySearchFunc(named, alias.GetToken().Position, func(anchor *ast.AnchorNode, at *token.Position) int {
+			own := anchor.GetToken().Position
+			return cmp.Or(cmp.Compare(own.Line, at.Line), cmp.Compare(own.Column, at.Column))
+		})
+		aliases[alias] = named[cmp.Or(before, len(named))-1].Value
+	}
+	return aliases
 }
 
 func lineOf(node ast.Node) int { return node.GetToken().Position.Line }
@@ -41,7 +59,8 @@ func (d *decoder) resolve(node ast.Node, p path) (ast.Node, error) {
 		case *ast.AnchorNode:
 			node = n.Value
 		case *ast.AliasNode:
-			if node = d.anchors[n.Value.GetToken().Value]; node == nil {
+			node = d.aliases[n]
+			if node == nil {
 				return nil, d.errorAt(p, "* refers to no anchor: put a value that starts with * in single quotes")
 			}
 		case *ast.TagNode:
@@ -159,13 +178,17 @@ func (d *decoder) entries(block *ast.MappingNode, p path, depth int) ([]*ast.Map
 			return nil, d.errorOn(line, "%s: is already set on line %d: keep one", p.child(name), first)
 		}
 		seen[name] = line
-		switch list, isList := entry.Value.(*ast.SequenceNode); {
-		case !entry.Key.IsMergeKey():
+		if !entry.Key.IsMergeKey() {
 			entries = append(entries, entry)
-		case isList:
+			continue
+		}
+		value, err := d.resolve(entry.Value, p)
+		if err != nil {
+			return nil, err
+		}
+		merged = []ast.Node{value}
+		if list, isList := value.(*ast.SequenceNode); isList {
 			merged = list.Values
-		default:
-			merged = []ast.Node{entry.Value}
 		}
 	}
 	for _, node := range merged {

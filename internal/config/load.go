@@ -56,7 +56,7 @@ func Parse(name string, text []byte, flags Flags) (*Settings, error) {
 		return nil, err
 	}
 	if root != nil {
-		d := decoder{source: s.source, anchors: anchorsIn(root)}
+		d := decoder{source: s.source, aliases: aliasesIn(root)}
 		if err := d.decode(root, reflect.ValueOf(s).Elem(), nil); err != nil {
 			return nil, err
 		}

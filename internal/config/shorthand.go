@@ -33,7 +33,7 @@ func (d *decoder) decodeShorthand(node ast.Node, target reflect.Value, p path) (
 	if block, isBlock := node.(*ast.MappingNode); isBlock {
 		switch setting := target.Addr().Interface().(type) {
 		case *engine.Model:
-			if slices.ContainsFunc(block.Values, isPriorList) {
+			if d.hasPriorList(block, p) {
 				return true, d.decodeWithPriorList(block, setting, p)
 			}
 		case *map[string]string:
@@ -57,8 +57,16 @@ func (d *decoder) decodeShorthand(node ast.Node, target reflect.Value, p path) (
 	return false, nil
 }
 
-func isPriorList(entry *ast.MappingValueNode) bool {
-	return nameOf(entry) == "prior" && entry.Value.Type() == ast.SequenceType
+// hasPriorList looks through aliases and merges. Decoding the block reports any mistake in them.
+func (d *decoder) hasPriorList(block *ast.MappingNode, p path) bool {
+	entries, _ := d.entries(block, p, 0)
+	return slices.ContainsFunc(entries, func(entry *ast.MappingValueNode) bool {
+		if nameOf(entry) != "prior" {
+			return false
+		}
+		value, err := d.resolve(entry.Value, p)
+		return err == nil && value.Type() == ast.SequenceType
+	})
 }
 
 func (d *decoder) decodeWithPriorList(block *ast.MappingNode, model *engine.Model, p path) error {
@@ -115,7 +123,11 @@ func (d *decoder) decodeFields(block *ast.MappingNode, fields *map[string]string
 	for _, entry := range entries {
 		name, paths := nameOf(entry), map[string]string{}
 		d.lines[p.child(name).id()] = lineOf(entry.Key)
-		if nested, isBlock := entry.Value.(*ast.MappingNode); isBlock {
+		value, err := d.resolve(entry.Value, p.child(name))
+		if err != nil {
+			return err
+		}
+		if nested, isBlock := value.(*ast.MappingNode); isBlock {
 			err = d.decodeBlock(nested, reflect.ValueOf(&paths).Elem(), p.child(name))
 		} else {
 			var single string
