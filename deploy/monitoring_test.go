@@ -45,6 +45,8 @@ func TestPrometheusAnswersEveryQueryFromTheDemo(t *testing.T) {
 
 	// A misspelt name in a rule would pass its unit test if the test had the same spelling.
 	queries := slices.Compact(slices.Sorted(slices.Values(captures(`\b(weighvane_\w+)`, read(t, "prometheus/alerts.yaml")))))
+	// The demo has no sources. Their acceptance test looks for these.
+	queries = slices.DeleteFunc(queries, func(name string) bool { return strings.HasPrefix(name, "weighvane_source_") })
 	queries = append(queries, captures(`(?s)`+"```"+`text\n(\(sum.*?)`+"```", read(t, "../docs/monitoring.md"))...)
 	queries = append(queries, dashboardQueries(t)...)
 	require.EventuallyWithT(t, func(t *assert.CollectT) {

@@ -91,10 +91,8 @@ func (e *controlEvent) send(command *cobra.Command, flags *settingsFlags) error 
 	defer writer.Close()
 	switch names := writer.Settings.ModelNames(); {
 	case e.Model != "":
-	case len(names) == 1:
-		e.Model = names[0]
-	case slices.Contains(names, "default"):
-		e.Model = "default"
+	case slices.Contains(names, writer.Settings.Models.Fallback()):
+		e.Model = writer.Settings.Models.Fallback()
 	default:
 		return usageErrorf("give --model: one of %s", strings.Join(names, ", "))
 	}

@@ -77,9 +77,11 @@ func settingPaths(prefix string, block reflect.Type) (lines []string) {
 	switch block.Kind() {
 	case reflect.Map:
 		return settingPaths(prefix+"*.", block.Elem())
+	case reflect.Pointer:
+		return settingPaths(prefix, block.Elem())
 	case reflect.Struct:
 		for _, field := range reflect.VisibleFields(block) {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && field.Tag.Get("setting") != "derived" {
 				lines = append(append(lines, prefix+name), settingPaths(prefix+name+".", field.Type)...)
 			}
 		}

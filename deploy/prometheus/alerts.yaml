@@ -140,3 +140,31 @@ groups:
         annotations:
           summary: 'The trials of {{ $labels.model }} do not fit the probabilities they were drawn with.'
           runbook_url: docs/runbook.md#bad_feed
+
+  - name: weighvane-sources
+    rules:
+      - alert: WeighvaneSourcePaused
+        expr: max by (job, source) (weighvane_source_paused) == 1
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: 'Source {{ $labels.source }} cannot be read.'
+          runbook_url: docs/runbook.md#source_paused
+
+      - alert: WeighvaneSourceLagging
+        expr: max by (job, source) (weighvane_source_delay_seconds) > 60
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Source {{ $labels.source }} is {{ $value | humanizeDuration }} behind.'
+          runbook_url: docs/runbook.md#source_lagging
+
+      # A loss is often counted before a new process is first scraped, where increase() cannot see it.
+      - alert: WeighvaneSourceLostRecords
+        expr: |
+          weighvane_source_records_total{result="lost"} > 0
+          unless weighvane_source_records_total == weighvane_source_records_total offset 1h
+        labels: {severity: warning}
+        annotations:
+          summary: 'Retention removed records of source {{ $labels.source }} before they were read.'
+          runbook_url: docs/runbook.md#source_lagging

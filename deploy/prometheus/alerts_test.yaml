@@ -253,3 +253,36 @@ tests:
             exp_annotations:
               summary: 'The trials of button do not fit the probabilities they were drawn with.'
               runbook_url: docs/runbook.md#bad_feed
+
+  - name: a source pauses, falls behind and loses records
+    interval: 1m
+    input_series:
+      - {series: 'weighvane_source_paused{job="weighvane",instance="a",source="readings"}', values: 1x20}
+      - {series: 'weighvane_source_paused{job="weighvane",instance="a",source="forecasts"}', values: 0x20}
+      - {series: 'weighvane_source_delay_seconds{job="weighvane",instance="a",source="readings"}', values: 0+60x20}
+      - {series: 'weighvane_source_delay_seconds{job="weighvane",instance="a",source="purchases"}', values: 1x20}
+      - {series: 'weighvane_source_records_total{job="weighvane",instance="a",source="readings",result="lost"}', values: 7x70}
+      - {series: 'weighvane_source_records_total{job="weighvane",instance="a",source="readings",result="relayed"}', values: 0+5x70}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: WeighvaneSourcePaused
+        exp_alerts:
+          - exp_labels: {job: weighvane, severity: critical, source: readings}
+            exp_annotations:
+              summary: 'Source readings cannot be read.'
+              runbook_url: docs/runbook.md#source_paused
+      - eval_time: 12m
+        alertname: WeighvaneSourceLagging
+        exp_alerts:
+          - exp_labels: {job: weighvane, severity: warning, source: readings}
+            exp_annotations:
+              summary: 'Source readings is 12m 0s behind.'
+              runbook_url: docs/runbook.md#source_lagging
+      - eval_time: 1m
+        alertname: WeighvaneSourceLostRecords
+        exp_alerts:
+          - exp_labels: {job: weighvane, instance: a, severity: warning, source: readings, result: lost}
+            exp_annotations:
+              summary: 'Retention removed records of source readings before they were read.'
+              runbook_url: docs/runbook.md#source_lagging
+      - {eval_time: 65m, alertname: WeighvaneSourceLostRecords}

@@ -24,7 +24,8 @@ const (
 )
 
 func (s *Settings) check() error {
-	return cmp.Or(s.checkKafka(), s.checkTopics(), s.checkRedis(), s.checkHTTP(), s.checkModels(), s.checkMetrics(), s.checkProcess())
+	return cmp.Or(s.checkKafka(), s.checkTopics(), s.checkRedis(), s.checkHTTP(), s.checkModels(), s.checkMetrics(), s.checkProcess(),
+		s.checkDefaultModel(), s.checkRegistry(), s.checkSources())
 }
 
 // wrong blames the setting with this dotted name.

@@ -217,7 +217,7 @@ func (d *decoder) entries(block *ast.MappingNode, p path, depth int) ([]*ast.Map
 func fieldsOf(block reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(block) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && field.Tag.Get("setting") != "derived" {
 			fields[name] = field
 		}
 	}

@@ -11,18 +11,26 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/sources"
 )
 
 // namesIn returns a block's settings, and those of its blocks with their parent's name in front.
 func namesIn(block reflect.Type) (names []string) {
 	for name, field := range fieldsOf(block) {
-		if names = append(names, name); field.Type.Kind() == reflect.Struct {
-			for _, inner := range namesIn(field.Type) {
+		if names = append(names, name); field.Type.Kind() == reflect.Struct || name == "predict_when" {
+			for _, inner := range namesIn(indirect(field.Type)) {
 				names = append(names, name+"."+inner)
 			}
 		}
 	}
 	return names
+}
+
+func indirect(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem()
+	}
+	return t
 }
 
 func TestTheReferenceListsExactlyTheSettings(t *testing.T) {
@@ -34,11 +42,12 @@ func TestTheReferenceListsExactlyTheSettings(t *testing.T) {
 		sections[title] = body
 	}
 	expected := map[string][]string{"models": namesIn(reflect.TypeFor[engine.Model]()), "experts": namesIn(reflect.TypeFor[engine.Expert]())}
+	expected["sources"] = namesIn(reflect.TypeFor[sources.Source]())
 	for _, name := range namesIn(reflect.TypeFor[Settings]()) {
 		block, inner, _ := strings.Cut(name, ".")
 		if _, titled := sections[block]; !titled {
 			expected["The process"] = append(expected["The process"], name)
-		} else if inner != "" && !strings.HasPrefix(name, "redis.tls.") { // which is as for Kafka
+		} else if inner != "" && (block == "kafka" || !strings.HasPrefix(inner, "tls.")) { // which is as for Kafka
 			expected[block] = append(expected[block], inner)
 		}
 	}

@@ -28,6 +28,8 @@ const (
 type Flags struct {
 	Listen  string
 	Brokers []string
+	// KeepDrafts accepts sources that have only a topic, for a command that proposes the rest.
+	KeepDrafts bool
 }
 
 // Load reads and checks the file at path. An empty path gives the defaults.
@@ -68,6 +70,9 @@ func Parse(name string, text []byte, flags Flags) (*Settings, error) {
 	if len(flags.Brokers) > 0 {
 		s.Kafka.Brokers = flags.Brokers
 		s.source.override("kafka", "brokers")
+	}
+	if flags.KeepDrafts {
+		s.setDraftsAside()
 	}
 	if err := s.check(); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/base/access"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/sources"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -21,6 +22,12 @@ type Settings struct {
 	Memory  Size          `json:"memory"`
 	Log     Log           `json:"log"`
 	Models  engine.Models `json:"models"`
+
+	DefaultModel   string           `json:"default_model"`
+	SchemaRegistry SchemaRegistry   `json:"schema_registry"`
+	Sources        sources.Settings `json:"sources"`
+	// Drafts holds the sources that Flags.KeepDrafts has set aside.
+	Drafts sources.Settings
 
 	source source
 }

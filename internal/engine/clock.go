@@ -79,7 +79,10 @@ func (c *clock) advance(now, stamp int64) {
 
 // timerStart is the date of a timer that starts now.
 func (s *shard) timerStart() int64 {
-	if !s.meta.Running {
+	switch {
+	case s.isRelayed():
+		return s.SourceTime + s.SetBack
+	case !s.meta.Running:
 		return timers.Undated
 	}
 	return s.now()
@@ -174,7 +177,9 @@ func (e *Engine) correctClock(now int64) {
 	case c.LeaptAt == 0 && excess > clockSlack:
 		c.Now -= excess
 		for _, state := range e.meta.Shards {
-			state.SetBack += excess
+			if state.SourceTime == 0 {
+				state.SetBack += excess
+			}
 		}
 	case c.LeaptAt != 0 && now >= c.LeaptAt+leapRest:
 		c.Ahead = max(c.Now-now, 0)
@@ -211,11 +216,9 @@ func (e *Engine) NextTick() (due int64, needed bool) {
 		if s.awaitsTick() {
 			return 0, true
 		}
-		for id := range queueCount {
-			if deadline, running := s.deadline(id); running && (!needed || deadline < due) {
-				due = deadline
-				needed = true
-			}
+		if deadline, running := s.clockDeadline(); running && (!needed || deadline < due) {
+			due = deadline
+			needed = true
 		}
 	}
 	due -= e.meta.Ahead

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine/input"
@@ -134,6 +135,7 @@ func (e *ensemble) predict(k *keyState, key []byte, r *round, event *Event) *inp
 	}
 	p := e.keep(k, l, r, &e.draft)
 	switch {
+	case r.status == settling:
 	case r.status == settled:
 		k.release(p)
 		if e.model.CheckOutcomeFits(&r.outcome, p.Form, p.Width) == nil {
@@ -164,6 +166,7 @@ func (e *ensemble) useEarlyOutcome(k *keyState, r *round, p *learner.Prediction)
 func (e *ensemble) keep(k *keyState, l *learner.Learner, r *round, p *learner.Prediction) *learner.Prediction {
 	e.answer(k, p, []byte(r.id), p.Quiet)
 	l.Open++
+	r.stopWait(l.Horizon)
 	r.held = slices.DeleteFunc(r.held, func(h heldAdvice) bool { return h.horizon == l.Horizon })
 	r.predictions = append(r.predictions, p.Clone())
 	e.cache.Touch(r)
@@ -177,16 +180,11 @@ func (e *ensemble) outcome(k *keyState, r *round, event *Event) *input.Fault {
 		return input.Faultf(input.Late, "id: the window of round %q has closed", r.id)
 	case e.addsHorizon(r, event):
 		return e.addHorizon(k, r, event)
-	case r.status == settled || len(r.early) > 0:
+	case r.status == settled || len(r.early) > 0 && e.model.Settings.Settle == 0:
 		return input.Faultf(input.Duplicate, "id: round %q already has its outcome", r.id)
 	}
-	if fault := e.checkOpenable(r, event); fault != nil {
+	if fault := cmp.Or(e.checkOpenable(r, event), e.checkFitsRound(r, &event.Value)); fault != nil {
 		return fault
-	}
-	for i := range r.predictions {
-		if fault := e.model.CheckOutcomeFits(&event.Value, r.predictions[i].Form, r.predictions[i].Width); fault != nil {
-			return fault
-		}
 	}
 	if len(event.Advice) > 0 && r.predictionAt(event.Horizon) == nil {
 		l, fault := e.combine(&e.draft, k, r, event, &event.Value)
@@ -194,6 +192,10 @@ func (e *ensemble) outcome(k *keyState, r *round, event *Event) *input.Fault {
 			return fault
 		}
 		e.keep(k, l, r, &e.draft)
+	}
+	if r.status == settling {
+		e.correct(r, &event.Value)
+		return nil
 	}
 	if len(r.predictions) > 0 {
 		e.settleRound(k, r, event.Value.Clone(), event.Quiet)
@@ -206,19 +208,18 @@ func (e *ensemble) outcome(k *keyState, r *round, event *Event) *input.Fault {
 	return nil
 }
 
-// settleRound scores every horizon of a round, shortest first.
+// settleRound takes the first outcome of a round that has been predicted. The built-in experts
+// see it at once even if it may be corrected, since they must forecast the next.
 func (e *ensemble) settleRound(k *keyState, r *round, outcome input.Datum, quiet bool) {
 	k.use()
-	slices.SortFunc(r.predictions, func(a, b learner.Prediction) int { return a.Horizon - b.Horizon })
+	r.sortPredictions()
 	r.outcome = e.clampOutcome(outcome, r.predictions[0].Form)
-	id := []byte(r.id)
-	for i := range r.predictions {
-		k.release(&r.predictions[i])
-		e.settle(k, &r.predictions[i], id, &r.outcome, quiet)
+	if e.model.Settings.Settle > 0 {
+		e.observe(k, &r.predictions[0], &r.outcome)
+		r.beginSettling(quiet)
+		return
 	}
+	e.scoreRound(k, r, quiet, false)
 	e.observe(k, &r.predictions[0], &r.outcome)
-	// Advice for other horizons stays: their predicts may be on the way.
-	held := r.held
-	r.close(settled)
-	r.held = held
+	r.closeSettled()
 }

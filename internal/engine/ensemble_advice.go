@@ -49,6 +49,7 @@ func (e *ensemble) holdAdvice(k *keyState, r *round, event *Event) *input.Fault 
 	if r.timer == timers.None {
 		r.openWindow()
 	}
+	e.predictIfReady(k, r, event)
 	return nil
 }
 

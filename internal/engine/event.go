@@ -62,6 +62,8 @@ type Origin struct {
 	// Writer and Sequence number the records of our own writers, whose retries can reach the
 	// log twice. Writer is 0 for other producers.
 	Writer, Sequence uint64
+	// Source is set for a record that a relay wrote.
+	Source *SourcePosition
 }
 
 // Event is one decoded record. The engine copies what it keeps, so its memory can be reused.

@@ -21,8 +21,6 @@ type builtinState struct {
 	pending bool
 }
 
-func (f *forecasting) endWindow(r *round) { r.expire() }
-
 func (f *forecasting) checkChange(*keyState, Op, string) *input.Fault {
 	if rule := f.model.LiveRule(); !rule.Elastic {
 		return input.Faultf(input.Unsupported, "op: experts cannot come or go under rule %s", rule.Name)
@@ -74,10 +72,15 @@ func (f *forecasting) clampOutcome(d input.Datum, form model.Form) input.Datum {
 // settle scores a prediction and learns from it. The outcome must have been checked and clamped,
 // and the key marked as used.
 func (f *forecasting) settle(k *keyState, p *learner.Prediction, id []byte, outcome *input.Datum, quiet bool) {
+	f.settleAs(k, p, id, outcome, quiet, false)
+}
+
+// settleAs is settle for an outcome that may be the model's default.
+func (f *forecasting) settleAs(k *keyState, p *learner.Prediction, id []byte, outcome *input.Datum, quiet, defaulted bool) {
 	var score learner.Score
 	p.Score(f.workspace, &score, outcome)
 	if f.model.Publishes.Scores && !quiet {
-		k.publishScore(p, id, &score)
+		k.publishScore(p, id, &score, defaulted)
 	}
 	l := k.learnerOf(p)
 	if l == nil || k.isFrozen() {

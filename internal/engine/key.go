@@ -84,14 +84,18 @@ func (k *keyState) renewIdleTimer() {
 		k.idleTimer = timers.None
 		return
 	}
-	stale := s.meta.Now-k.idleSince >= (idle / idleSlack).Millis()
-	if !s.meta.Running {
+	now := s.meta.Now
+	if s.isRelayed() {
+		now = s.SourceTime
+	}
+	stale := now-k.idleSince >= (idle / idleSlack).Millis()
+	if !s.meta.Running && !s.isRelayed() {
 		stale = k.idleTimer <= max(queue.Dated, queue.Marked)
 	}
 	if stale || k.idleTimer == timers.None {
 		queue.Stop(k.idleTimer)
 		k.idleTimer = s.startTimer(idleQueue, k.Name())
-		k.idleSince = s.meta.Now
+		k.idleSince = now
 	}
 }
 

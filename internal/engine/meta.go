@@ -21,6 +21,7 @@ type meta struct {
 	PausedAt *int64 `json:"paused_at,omitempty"`
 	// Writers holds the latest record of each of our own recent writers, newest writer first.
 	Writers []writerMark `json:"writers,omitempty"`
+	Sources sourceMarks  `json:"sources,omitempty"`
 	// Strays counts rejected records that belong to no model.
 	Strays map[input.Reason]uint64 `json:"strays,omitempty"`
 	Shards map[string]*shardState  `json:"models"`
@@ -33,9 +34,10 @@ type shardState struct {
 	// Dormant marks a model that has left the settings. Its state waits for its return.
 	Dormant     bool `json:"dormant,omitempty"`
 	Totals      `json:"totals"`
-	QueueStates [queueCount]timers.State `json:"queues"`
+	QueueStates queueStates `json:"queues"`
 	// SetBack is how far the clock has been put back in all. The timers' dates have stayed as they were.
 	SetBack int64 `json:"set_back,omitempty"`
+	sourceClock
 
 	// ControlCount numbers controls. Controls holds those for all keys that still matter.
 	ControlCount uint64    `json:"control_count"`
@@ -85,7 +87,19 @@ func (m *meta) encode() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding the partition's state: %w", err)
 	}
-	return entries.Seal(entries.Version1, text), nil
+	return entries.Seal(m.version(), text), nil
+}
+
+// version is above 1 where an earlier release would lose timers, or the positions of sources.
+func (m *meta) version() entries.Version {
+	fits := m.Sources == nil
+	for _, state := range m.Shards {
+		fits = fits && state.QueueStates.fitsVersion1()
+	}
+	if fits {
+		return entries.Version1
+	}
+	return metaVersion
 }
 
 // adopt gives each model a state: the stored one, if its settings still fit.

@@ -38,6 +38,7 @@ func Move(from, to []StoredPartition, place func(kafkaKey []byte) int) error {
 	m.shareClock()
 	m.shareCounters()
 	m.shareTotals()
+	m.shareSources()
 	for i, source := range m.from {
 		err := from[i].Scan(func(name string, value []byte) error {
 			if err := m.moveEntry(i, name, value); err != nil {
@@ -107,7 +108,7 @@ func (m *mover) shareClock() {
 			shared.LeaptAt = 1 // long ago, so the next tick measures how far ahead this clock is
 		}
 		for _, s := range e.shards {
-			if _, dated := s.queues[openQueue].OldestStart(); dated {
+			if _, dated := s.queues[openQueue].OldestStart(); dated || s.queues[settleQueue].Live > 0 {
 				earliest = min(earliest, e.meta.Now)
 			}
 		}
@@ -227,7 +228,7 @@ func (m *mover) moveTimers(modelName string, id queueID) error {
 			timer.Started -= source.SetBack
 		}
 		target := m.targetOf(timer.Name)
-		target.continueTimer(id, timer)
+		target.continueTimer(id, timer, source.queues[id].First)
 		source.queues[id].Skip()
 		if err := cmp.Or(source.cache.Err(), target.cache.Err(), m.step()); err != nil {
 			return err
@@ -254,14 +255,18 @@ func (m *mover) withOldestTimer(modelName string, id queueID) (oldest *shard) {
 	return oldest
 }
 
-// continueTimer starts a timer as of the time at which it started elsewhere.
-func (s *shard) continueTimer(id queueID, timer timers.Timer) {
+// continueTimer starts a timer as of the time at which it started elsewhere, where it had the number was.
+func (s *shard) continueTimer(id queueID, timer timers.Timer, was timers.ID) {
 	started := s.queues[id].Start(timer.Name, timer.Started)
 	entry := s.cache.Get(s.nameBytes(timer.Name)).(timed)
 	if !entries.Exists(entry) {
 		s.cache.Fail(timer.Name)
 	}
-	entry.moveTimer(started)
+	if r, isRound := entry.(*round); isRound && id == adviceQueue {
+		r.waits.moveTimer(was, started)
+	} else {
+		entry.moveTimer(started)
+	}
 	s.cache.Touch(entry)
 }
 

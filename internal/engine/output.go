@@ -55,7 +55,7 @@ type Score struct {
 	// Loss is in the outcome's own units. A bandit's round has none.
 	Loss    float64
 	HasLoss bool
-	// Defaulted marks a decision that got no reward within its window.
+	// Defaulted marks a round that got no outcome, or a decision that got no reward, within its window.
 	Defaulted bool
 	// Losses is φ(z). It has no Names unless the model publishes losses.
 	Losses PerExpert

@@ -33,8 +33,11 @@ func (e *Engine) passTime(event *Event, sink Sink) bool {
 			return finished
 		}
 	}
-	if e.meta.repeats(&event.Origin) {
+	if e.repeats(event) {
 		return false
+	}
+	if event.Origin.Source != nil {
+		return !e.followSource(event) || e.runTimers(event.Origin.Offset)
 	}
 	if !event.isTick() {
 		return !e.meta.follow(event.Origin.Time) || e.runTimers(event.Origin.Offset)
@@ -64,7 +67,7 @@ func (e *Engine) runTimers(offset int64) (finished bool) {
 	// Ending a timer can start one in another queue, so all dating comes first.
 	for _, step := range [...]func(*shard, queueID) bool{(*shard).datePage, (*shard).endDue} {
 		for _, s := range e.shards {
-			for id := range queueCount {
+			for _, id := range endingOrder {
 				for e.Err() == nil && step(s, id) {
 					if e.Full() {
 						e.meta.PausedAt = new(offset)
@@ -89,6 +92,9 @@ func (s *shard) datePage(id queueID) bool {
 
 // endDue ends a queue's oldest timer if it is due, and reports whether it was.
 func (s *shard) endDue(id queueID) bool {
+	if s.bySource() {
+		return s.endDueBySource()
+	}
 	deadline, running := s.deadline(id)
 	if !running || deadline > s.meta.Now {
 		return false

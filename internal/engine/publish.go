@@ -25,10 +25,11 @@ func (k *keyState) publishPrediction(p *learner.Prediction, id []byte) {
 }
 
 // publishScore hands the score of a forecast to the sink.
-func (k *keyState) publishScore(p *learner.Prediction, id []byte, score *learner.Score) {
+func (k *keyState) publishScore(p *learner.Prediction, id []byte, score *learner.Score, defaulted bool) {
 	s := k.shard
 	out := &s.score
 	*out = Score{Subject: k.subject(id, p.Horizon), Prediction: p.Value(s.workspace), Outcome: score.Outcome, Loss: score.Loss, HasLoss: true}
+	out.Defaulted = defaulted
 	out.Choice, out.P = p.Drawn()
 	if s.model.Publishes.Losses {
 		out.Losses = PerExpert{Names: p.Roster.Names, Columns: len(s.model.Objectives), Values: score.LossVector(s.workspace), Awake: p.Awake}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine/entries"
@@ -16,8 +17,28 @@ const (
 	closedQueue                // closed rounds that are still remembered
 	stickyQueue                // assignments of units
 	idleQueue                  // keys, from their last event
+	adviceQueue                // horizons of rounds, from their first advice until predict_when's after
+	settleQueue                // rounds whose outcome may still be corrected
 	queueCount
 )
+
+// endingOrder is that in which the queues end timers that are due together. A round must be
+// predicted before its window ends, and scored before its key goes idle.
+var endingOrder = [queueCount]queueID{adviceQueue, settleQueue, openQueue, closedQueue, stickyQueue, idleQueue}
+
+// queueStates is stored without the queues after idleQueue, unless one has been used.
+type queueStates [queueCount]timers.State
+
+func (q *queueStates) fitsVersion1() bool {
+	return !slices.ContainsFunc(q[idleQueue+1:], func(state timers.State) bool { return state.Last != timers.None })
+}
+
+func (q *queueStates) MarshalJSON() ([]byte, error) {
+	if q.fitsVersion1() {
+		return json.Marshal(q[:idleQueue+1])
+	}
+	return json.Marshal(q[:])
+}
 
 // queueKinds says, for each queue, what it times and for how long. While runs is false, none of its timers end.
 var queueKinds = [queueCount]struct {
@@ -30,6 +51,8 @@ var queueKinds = [queueCount]struct {
 	idleQueue: {entries.Key, func(m *model.Model) (model.Duration, bool) {
 		return m.Settings.Idle + m.Settings.Idle/idleSlack, m.Settings.Idle > 0
 	}},
+	adviceQueue: {entries.Round, func(m *model.Model) (model.Duration, bool) { return m.PredictWhen.After, true }},
+	settleQueue: {entries.Round, func(m *model.Model) (model.Duration, bool) { return m.Settings.Settle, true }},
 }
 
 // timed is an entry that has a timer.

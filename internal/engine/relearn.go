@@ -62,7 +62,7 @@ func (r *Relearner) address(event *Event, published *Published) (*shard, []byte,
 // LeaveOut lets a record move the clock and use up its id, and nothing else. Published may be nil.
 func (r *Relearner) LeaveOut(event *Event, published *Published) error {
 	e := r.engine
-	if !e.passTime(&Event{Origin: event.Origin}, Discard{}) {
+	if !e.passTime(&Event{Origin: event.Origin, Model: event.Model}, Discard{}) {
 		return e.Err()
 	}
 	s, key, published := r.address(event, published)

@@ -12,10 +12,11 @@ import (
 type roundStatus uint8
 
 const (
-	open    roundStatus = iota
-	settled             // it got its outcome
-	expired             // its window closed; for a bandit, the normal end
-	alias               // a sticky unit's return, whose reward belongs to the unit's trial
+	open     roundStatus = iota
+	settled              // it got its outcome
+	expired              // its window closed; for a bandit, the normal end
+	alias                // a sticky unit's return, whose reward belongs to the unit's trial
+	settling             // it has an outcome, which may still be corrected
 	statusCount
 )
 
@@ -26,18 +27,21 @@ type round struct {
 	key, id string
 
 	status roundStatus
-	// timer is in the open queue while the status is open, and then in the closed queue.
+	// timer is in the open queue while the status is open, in the settle queue while it is settling,
+	// and then in the closed queue.
 	timer timers.ID
 	// held is advice that awaits a predict, in order of horizon and name.
-	held []heldAdvice
+	held  []heldAdvice
+	waits adviceWaits
 	// predictions holds one for each horizon. A bandit's round has at most one.
 	predictions []learner.Prediction
 	// outcome is Absent until one arrives. For a bandit it is the reward so far.
 	outcome input.Datum
 	// early holds the text of outcomes that came before any predict, in case none comes.
-	early      []string
+	early []string
+	// earlyQuiet is set if an outcome that is early, or settling, was quiet.
 	earlyQuiet bool
-	// trial is the id that an alias stands for.
+	// trial is the id that an alias stands for, or under which a series published its predictions.
 	trial string
 	// notes is nil unless a bandit's round has some.
 	notes *decisionNotes
@@ -81,11 +85,14 @@ func (s *shard) checkOpenable(r *round, event *Event) *input.Fault {
 		}
 		return input.Faultf(input.ReservedID, "id: %s has the form of the ids that are given to rounds without one", event.ID)
 	}
-	if limit := s.model.MaxRounds; s.queues[openQueue].Live >= limit {
+	if limit := s.model.MaxRounds; s.openRounds() >= limit {
 		return input.Faultf(input.TooMany, "id: %d rounds are open on this partition; raise max_rounds or shorten window", limit)
 	}
 	return nil
 }
+
+// openRounds counts those that have yet to be scored or to expire.
+func (s *shard) openRounds() uint64 { return s.queues[openQueue].Live + s.queues[settleQueue].Live }
 
 // openWindow starts a round's window, or starts it again.
 func (r *round) openWindow() {
@@ -113,6 +120,7 @@ func (r *round) close(status roundStatus) {
 func (r *round) forget(queue queueID) {
 	s := r.shard
 	s.queues[queue].Stop(r.timer)
+	r.stopWaits()
 	*r = round{Header: r.Header, shard: s, key: r.key, id: r.id}
 	s.cache.Remove(r)
 }
@@ -120,6 +128,10 @@ func (r *round) forget(queue queueID) {
 func (r *round) timeUp(queue queueID) {
 	s := r.shard
 	switch {
+	case queue == settleQueue:
+		r.endSettling()
+	case queue == adviceQueue || queue == openQueue && r.waits.firstTimed() >= 0:
+		r.endAdviceWait(queue)
 	case r.timer != s.queues[queue].First || (r.status == open) != (queue == openQueue):
 		s.cache.Fail(r.Name())
 	case queue == closedQueue:
@@ -129,6 +141,7 @@ func (r *round) timeUp(queue queueID) {
 		// Nothing was answered under this id, so it is free again.
 		r.forget(openQueue)
 	default:
+		r.stopWaits()
 		s.kind.endWindow(r)
 		r.close(expired)
 	}

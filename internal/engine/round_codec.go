@@ -29,10 +29,11 @@ func (r *round) Encode(w *codec.Writer) entries.Version {
 	w.Texts(r.early)
 	w.Bool(r.earlyQuiet)
 	w.Text(r.trial)
-	if r.notes == nil {
+	if r.notes == nil && len(r.waits) == 0 && r.status != settling {
 		return entries.Version1
 	}
 	r.notes.encode(w)
+	r.waits.encode(w)
 	return roundVersion
 }
 
@@ -55,6 +56,7 @@ func (r *round) Decode(in *codec.Reader, version entries.Version) {
 	r.trial = in.Text()
 	if version > entries.Version1 {
 		r.notes = decodeNotes(in)
+		r.waits = decodeWaits(in)
 	}
 	in.Require(r.timer != timers.None && (r.status != alias || len(r.predictions) == 1))
 }

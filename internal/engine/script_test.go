@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -142,12 +143,24 @@ func (s *script) record(text string) (r stream.Record) {
 			r.Time = epoch.Add(s.elapsed(stamp))
 		} else if key, ok := strings.CutPrefix(word, "kafka-key="); ok {
 			r.Key = []byte(key)
+		} else if position, ok := strings.CutPrefix(word, "source="); ok {
+			r.Headers = s.relayed(position)
 		} else {
 			r.Value = []byte(expandRuns(text))
 			return r
 		}
 		text = rest
 	}
+}
+
+// relayed takes TIME or TIME/PARTITION/OFFSET.
+func (s *script) relayed(position string) []stream.Header {
+	parts := strings.Split(position, "/")
+	value := fmt.Sprint(epoch.Add(s.elapsed(parts[0])).UnixMilli())
+	if len(parts) > 1 {
+		value += fmt.Sprintf(" name/topic/ %s %s 0", parts[1], parts[2])
+	}
+	return []stream.Header{{Key: pipeline.SourceHeader, Value: []byte(value)}}
 }
 
 var runs = regexp.MustCompile(`«(\d+) (.*?)»`)

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/engine/learner"
 )
@@ -74,19 +76,26 @@ func (s *series) outcome(key []byte, event *Event) *input.Fault {
 	if fault == nil && (pending != nil || m.HistoryLength == 0) {
 		fault = m.CheckOutcomeFits(&event.Value, form, width)
 	}
-	if fault == nil {
-		fault = k.checkUnlearned(key, event.ID, awaited)
-	}
 	if fault != nil {
+		return fault
+	}
+	if r := s.roundOf(key, event); r != nil && r.status == settling {
+		return s.correctValue(r, &event.Value)
+	}
+	if fault := cmp.Or(k.checkUnlearned(key, event.ID, awaited), s.checkSettlingRoom(event)); fault != nil {
 		return fault
 	}
 	k.use()
 	outcome := s.clampOutcome(event.Value, form)
-	if pending != nil {
-		s.settle(k, pending, s.automaticID(k.lastID), &outcome, event.Quiet)
+	if s.maySettle(event) {
+		s.holdForCorrection(k, key, event, &outcome)
+	} else {
+		if pending != nil {
+			s.settle(k, pending, s.automaticID(k.lastID), &outcome, event.Quiet)
+		}
+		s.rememberID(key, event.ID)
 	}
 	s.observe(k, pending, &outcome)
-	s.rememberID(key, event.ID)
 	s.predictNext(k, event)
 	return nil
 }

@@ -9,7 +9,7 @@ const (
 	assignmentVersion = entries.Version1 + 1
 	traceVersion      = entries.Version1
 	rejectionsVersion = entries.Version1
-	metaVersion       = entries.Version1
+	metaVersion       = entries.Version1 + 1
 )
 
 // FormatVersion is the newest version of any entry. There is a set of fixtures for each up to it.

@@ -33,6 +33,8 @@ type ModelSummary struct {
 	Assignments uint64 `json:"assignments"`
 	// Remembered counts a bandit's closed rounds that still answer their ids.
 	Remembered uint64 `json:"remembered,omitempty"`
+	// SourceTime is how far, in Unix milliseconds, the model's sources have been learned. It is 0 without any.
+	SourceTime int64 `json:"source_time,omitempty"`
 	// Switches are those set for all keys.
 	Switches
 }
@@ -45,6 +47,9 @@ func (m *ModelSummary) Merge(other ModelSummary) {
 	m.Open += other.Open
 	m.Assignments += other.Assignments
 	m.Remembered += other.Remembered
+	if m.SourceTime == 0 || other.SourceTime != 0 && other.SourceTime < m.SourceTime {
+		m.SourceTime = other.SourceTime
+	}
 	m.Frozen = m.Frozen || other.Frozen
 	m.Pinned = cmp.Or(m.Pinned, other.Pinned)
 	m.Retired = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Retired, other.Retired))))
@@ -69,10 +74,11 @@ func (e *Engine) Summary() Summary {
 func (s *shard) summarize() ModelSummary {
 	summary := ModelSummary{
 		Kind: s.model.Kind, Rule: string(s.model.Settings.RuleName()), Totals: s.Totals,
-		Open: s.queues[openQueue].Live, Assignments: s.queues[stickyQueue].Live, Switches: s.newKey().viewSwitches(),
+		Open: s.openRounds(), Assignments: s.queues[stickyQueue].Live, Switches: s.newKey().viewSwitches(),
 	}
 	summary.Remembered = s.remembered()
 	summary.Rejections = maps.Clone(s.Rejections)
+	summary.SourceTime = max(s.SourceTime-s.meta.Ahead, 0)
 	return summary
 }
 

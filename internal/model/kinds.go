@@ -47,8 +47,8 @@ type kindRow struct {
 }
 
 var (
-	forecastSettings = slices.Concat(forecastParameters(), []string{"loss", "tau", "quantiles", "classes", "experts", "shadows"})
-	forecastSteps    = []step{(*Model).compileLoss, (*Model).compileOutput, (*Model).compileBuiltins, (*Model).compileRules}
+	forecastSettings = slices.Concat(forecastParameters(), []string{"loss", "tau", "quantiles", "classes", "experts", "shadows", "settle"})
+	forecastSteps    = []step{(*Model).compileLoss, (*Model).compileOutput, (*Model).compileBuiltins, (*Model).compileRules, (*Model).checkSettle}
 )
 
 var kinds = []kindRow{
@@ -59,8 +59,8 @@ var kinds = []kindRow{
 	},
 	{
 		Traits:   Traits{Kind: Ensemble, Feedback: FullInformation, TakesAdvice: true, KeyFromRecord: true, DefaultWindow: Duration(7 * day)},
-		settings: forecastSettings,
-		steps:    forecastSteps,
+		settings: slices.Concat(forecastSettings, []string{"predict_when", "default_outcome"}),
+		steps:    slices.Concat(forecastSteps, []step{(*Model).compilePredictWhen, (*Model).compileDefaultOutcome}),
 	},
 	{
 		Traits:   Traits{Kind: Bandit, Feedback: BanditFeedback, DefaultWindow: Duration(time.Hour)},

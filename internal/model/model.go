@@ -45,6 +45,9 @@ type Model struct {
 	Builtins           []Builtin
 	// HistoryLength is how many outcomes the formulas can see.
 	HistoryLength int
+	PredictWhen   PredictWhen
+	// DefaultOutcome is Absent unless a round without an outcome is to get one.
+	DefaultOutcome input.Datum
 
 	// Only for models with bandit feedback:
 

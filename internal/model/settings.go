@@ -29,6 +29,15 @@ type Settings struct {
 	Idle      Duration  `json:"idle,omitempty"`
 	MaxRounds *int      `json:"max_rounds,omitempty"`
 
+	PredictWhen    *PredictWhen `json:"predict_when,omitempty"`
+	Settle         Duration     `json:"settle,omitempty"`
+	DefaultOutcome string       `json:"default_outcome,omitempty"`
+
+	// These follow from settings outside the model's block. Default marks the model of events that
+	// name none, and Sourced one that a source feeds.
+	Default bool `json:"default,omitempty" setting:"derived"`
+	Sourced bool `json:"sourced,omitempty" setting:"derived"`
+
 	Experts map[string]Expert  `json:"experts,omitempty"`
 	Prior   map[string]float64 `json:"prior,omitempty"`
 	Shadows Shadows            `json:"shadows,omitempty"`

@@ -41,7 +41,13 @@ func ensureTopic(ctx context.Context, client *stream.Client, settings *config.Ka
 func (s *Service) prepareTopics(ctx context.Context) error {
 	settings := &s.options.Settings.Kafka
 	outputs := settings.Topics.Outputs()
-	for _, topic := range append(outputs[:], settings.Topics.Events) {
+	topics := append(outputs[:], settings.Topics.Events)
+	if settings.Embedded() && settings.CreateTopics { // Producers cannot create topics there.
+		for _, source := range s.options.Settings.Sources {
+			topics = append(topics, source.Topic)
+		}
+	}
+	for _, topic := range topics {
 		err := await(ctx, s.options.Logger, "Kafka", func() (bool, error) {
 			err := ensureTopic(ctx, s.Client, settings, topic)
 			return errors.Is(err, stream.ErrDenied) || errors.Is(err, stream.ErrUnknownTopic), err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/service/inspect"
 	"github.com/weighvane/weighvane/internal/service/intake"
+	"github.com/weighvane/weighvane/internal/service/relay"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/web/httpapi"
 	"github.com/weighvane/weighvane/internal/web/metrics"
@@ -38,6 +39,7 @@ type Service struct {
 	Intake    *intake.Intake
 	Inspector *inspect.Inspector
 	Runner    *runner.Runner
+	Relay     *relay.Relay
 	// HTTPAddr and BrokerAddr are as bound. BrokerAddr is empty unless the broker is embedded.
 	HTTPAddr, BrokerAddr string
 
@@ -102,16 +104,21 @@ func (s *Service) assemble(version string) (err error) {
 	observer := metrics.New(metrics.Config{
 		Models: settings.Models, Store: s.Store, Keys: settings.Metrics.Keys, MaxExperts: settings.Metrics.MaxExperts, Version: version,
 	})
+	s.Relay, err = s.newRelay(settings)
+	if err != nil {
+		return err
+	}
+	observer.ShowSources(s.Relay.Status)
 	group := stream.Group{Name: kafka.Group, Topic: kafka.Topics.Events, SessionTimeout: time.Duration(kafka.SessionTimeout)}
 	if kafka.Embedded() {
 		group.SessionTimeout = cmp.Or(group.SessionTimeout, embeddedSessionTimeout)
 	}
 	s.Runner = runner.New(s.Client, runner.Config{
 		Store: s.Store, Group: group, Outputs: kafka.Topics.Outputs(), Partitioner: kafka.Partitioner,
-		Models: settings.Models, MemoryBytes: s.options.budget().State(), Logger: logger, Observer: observer,
+		Models: settings.Models, MemoryBytes: s.options.budget().State(), Logger: logger, Observer: observer, Beside: s.Relay.Run,
 	})
 	handler, err := httpapi.New(httpapi.Config{
-		Access: settings.HTTP.Access(), Intake: s.Intake, Inspector: s.Inspector,
+		Access: settings.HTTP.Access(), Intake: s.Intake, Inspector: s.Inspector, Sources: s.Relay.Views,
 		Status: s.Runner.Status, Metrics: observer.Handler(s.Runner.Status), Memory: s.options.budget(),
 	})
 	if err != nil {
@@ -166,5 +173,6 @@ func (s *Service) work(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.warnOfLostDefault(ctx)
 	return s.Runner.Run(ctx)
 }

@@ -73,13 +73,10 @@ type paths struct {
 
 // NewDecoder returns an *engine.SettingError if a model's fields are wrong.
 func NewDecoder(models engine.Models) (*Decoder, error) {
-	d := &Decoder{fallback: []byte("default"), single: len(models) == 1, mapped: map[string]*node{}}
+	d := &Decoder{fallback: []byte(models.Fallback()), single: len(models) == 1, mapped: map[string]*node{}}
 	d.native, _ = newLayout(nil)
 	d.modelOnly = &node{children: d.native.children[modelField : modelField+1]}
 	for _, name := range slices.Sorted(maps.Keys(models)) {
-		if d.single {
-			d.fallback = []byte(name)
-		}
 		if fields := models[name].Fields; len(fields) > 0 {
 			layout, err := newLayout(fields)
 			if err != nil {

@@ -19,6 +19,8 @@ type chunk struct {
 	decoder *wire.Decoder
 	records []stream.Record
 	events  []engine.Event
+	// positions holds those of the events that a relay wrote.
+	positions []engine.SourcePosition
 }
 
 func decodeAll(records []stream.Record, free <-chan *chunk, decoded chan<- *chunk) {
@@ -32,9 +34,12 @@ func decodeAll(records []stream.Record, free <-chan *chunk, decoded chan<- *chun
 func (c *chunk) decode(records []stream.Record) *chunk {
 	c.decoder.Release()
 	c.records, c.events = records, slices.Grow(c.events[:0], len(records))[:len(records)]
+	c.positions = slices.Grow(c.positions[:0], len(records))[:len(records)]
 	for i := range records {
 		record, event := &records[i], &c.events[i]
-		c.decoder.Decode(record.Value, event)
+		if !c.decodeRelayed(record, event, &c.positions[i]) {
+			c.decoder.Decode(record.Value, event)
+		}
 		origin := &event.Origin
 		origin.Offset, origin.Key = record.Offset, record.Key
 		if !record.Time.IsZero() {

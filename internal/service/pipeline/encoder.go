@@ -36,7 +36,11 @@ func (e *encoder) Rejection(r *engine.Rejection) {
 	if len(key) > engine.MaxKeyBytes {
 		key = nil // the record must still fit
 	}
-	e.send(Rejected, key, bytes.Equal(r.Event, e.output.Cause.Value))
+	answers := bytes.Equal(r.Event, e.output.Cause.Value)
+	if answers {
+		e.value = addSource(e.value, e.output.Cause)
+	}
+	e.send(Rejected, key, answers)
 }
 
 func (e *encoder) keyOf(s *engine.Subject) []byte {

@@ -36,6 +36,9 @@ type Config struct {
 	MemoryBytes int64
 	Logger      *slog.Logger
 	Observer    Observer
+	// Beside, which is optional too, runs during each assignment, and returns when its context ends.
+	// It gets the partitions that are owned, and the number that the topic has.
+	Beside func(ctx context.Context, owned []int, partitions int)
 }
 
 // Log is the part of a stream.Client that a partition uses.
@@ -169,6 +172,9 @@ func (r *Runner) work(ctx context.Context, s share) error {
 		})
 	}
 	r.countPartitions(ctx)
+	if r.config.Beside != nil && ctx.Err() == nil {
+		r.config.Beside(ctx, s.partitions, r.Status().TopicPartitions)
+	}
 	<-ctx.Done()
 	if err := group.Wait(); !errors.Is(err, errRejoin) {
 		return err

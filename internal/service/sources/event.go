@@ -29,7 +29,7 @@ func (m *Mapper) addEvent(t *target, r round) error {
 	case len(m.text) > maxExpandedBytes:
 		return refuse(engine.TooLarge, "the record's events would have more than %d bytes together", maxExpandedBytes)
 	}
-	m.events = append(m.events, Event{Key: m.text[keyStart:start], Text: m.text[start:]})
+	m.events = append(m.events, Event{Key: m.text[keyStart:start], Text: m.text[start:], Item: r.item})
 	return nil
 }
 

@@ -22,7 +22,11 @@ const (
 )
 
 // Event is an event's text and the Kafka key that it must have.
-type Event struct{ Key, Text []byte }
+type Event struct {
+	Key, Text []byte
+	// Item counts, from 0, the events that the record became for this one's model.
+	Item int
+}
 
 // Result is what became of a record. With neither events nor a fault, it was skipped.
 type Result struct {
@@ -169,6 +173,7 @@ type round struct {
 	// horizon is set for an item of a list of forecasts. ahead is how far its id lies after id.
 	horizon jsontext.Value
 	ahead   time.Duration
+	item    int
 }
 
 // addHorizons makes an event of each item of a list of forecasts. Ids and horizons may be lists too.
@@ -192,6 +197,7 @@ func (m *Mapper) addHorizons(t *target, r round) error {
 	var digits [20]byte
 	for i, forecast := range m.forecasts {
 		r.forecast, r.horizon = forecast, strconv.AppendInt(digits[:0], int64(i+1), 10)
+		r.item = i
 		r.ahead = time.Duration(i+1) * time.Duration(m.Step)
 		if len(m.ids) > 0 {
 			r.id, r.ahead = m.ids[i], 0

@@ -182,7 +182,7 @@ func (p *Proposal) YAML() string {
 		add("  "+field, scalar(p.Fields[field]))
 	}
 	for _, other := range p.others[:min(len(p.others), maxOthers)] {
-		lines = append(lines, "    # not used: "+strings.Map(printable, other))
+		lines = append(lines, "    # not used: "+strings.Map(Printable, other))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -198,13 +198,14 @@ func scalar(text string) string {
 	switch {
 	case plainScalar.MatchString(text) && !strings.EqualFold(text, "null"):
 		return text
-	case strings.Map(printable, text) == text:
+	case strings.Map(Printable, text) == text:
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	}
 	return strconv.Quote(text)
 }
 
-func printable(r rune) rune {
+// Printable is for strings.Map. It replaces what a terminal would not show as it is.
+func Printable(r rune) rune {
 	if strconv.IsPrint(r) {
 		return r
 	}

@@ -46,6 +46,11 @@ const (
 // Leads reports whether a source's events open rounds. Of records with the same timestamp, these go first.
 func (s *Source) Leads() bool { return s.Type == advice || s.Type == predict }
 
+// IsDraft reports whether the settings name a topic, and say nothing of what its records hold.
+func (s *Source) IsDraft() bool {
+	return s.Topic != "" && len(s.Fields) == 0 && s.Type == "" && s.Value == "" && s.Where == ""
+}
+
 // Names returns the sources' names in order.
 func (s Settings) Names() []string { return slices.Sorted(maps.Keys(s)) }
 
@@ -149,7 +154,7 @@ func (s *Source) checkWords(around Surroundings) *engine.SettingError {
 func (s *Source) checkModels(models engine.Models) *engine.SettingError {
 	known := strings.Join(slices.Sorted(maps.Keys(models)), ", ")
 	if len(s.Models) == 0 {
-		return wrongSetting("models", "is required: list those of %s that the records are for", known)
+		return wrongSetting("models", "is required: list those of %s that the records are for; `weighvane check` proposes the rest of a source that has only a topic", known)
 	}
 	for i, name := range s.Models {
 		switch model, exists := models[name]; {

@@ -24,6 +24,7 @@ type suite struct {
 var suites = []suite{
 	{"throughput", throughput}, {"latency", latency}, {"keys", millionKeys}, {"memory", memoryLimit},
 	{"growth", growth}, {"resume", resume}, {"rules", rules}, {"pipeline", warmKey}, {"backtest", backtest},
+	{"sources", relayed},
 	{"cap-keys", capKeys}, {"cap-wide-keys", capWideKeys}, {"cap-partitions", capPartitions}, {"cap-windows", capWindows},
 	{"cap-uploads", capUploads}, {"cap-repairs", capRepairs}, {"cap-broker", capBroker},
 }

@@ -104,6 +104,8 @@ func pastEvents(models engine.Models) []string {
 			`{"model":"experiment","type":"predict","id":"fresh","unit":"buyer"}`,
 			`{"model":"experiment","unit":"buyer","event_id":"order","value":0.5}`,
 			`{"model":"experiment","type":"control","op":"retire","expert":"c","now":true}`,
+			`{"model":"uncoordinated","type":"advice","id":"waiting","advice":{"a":0.5}}`,
+			`{"model":"uncoordinated","type":"advice","id":"waiting","advice":{"b":null}}`,
 		},
 	)
 }

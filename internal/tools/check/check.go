@@ -60,7 +60,7 @@ func Run(ctx context.Context, options service.Options) *Report {
 	contacts.Go(func() { stored, storeUp = c.contactStore(ctx) })
 	contacts.Wait()
 	if kafkaUp {
-		kafka = slices.Concat(kafka, c.topics(ctx), c.sample(ctx))
+		kafka = slices.Concat(kafka, c.topics(ctx), c.sample(ctx), c.sources(ctx))
 	}
 	switch {
 	case kafkaUp && storeUp:

@@ -18,7 +18,7 @@ const (
 
 // Finding is the result of one check.
 type Finding struct {
-	// Check is what was looked at: settings, kafka, topics, partitioner, events, store or state.
+	// Check is what was looked at: settings, kafka, topics, partitioner, events, sources, store or state.
 	Check  string `json:"check"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`

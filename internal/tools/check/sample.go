@@ -73,7 +73,7 @@ func (c *checker) readSample(ctx context.Context, s *sample, partition int) erro
 				return nil
 			}
 			// Our own writers follow the settings, so they are no evidence of what producers do.
-			if len(record.Key) > 0 && pipeline.StampOf(record) == nil {
+			if len(record.Key) > 0 && pipeline.StampOf(record) == nil && event.Origin.Source == nil {
 				s.placements[placement{string(record.Key), partition}] = true
 			}
 			s.events++
@@ -95,7 +95,11 @@ func (s *sample) findings() []Finding {
 		status = Failure
 	}
 	for _, reason := range slices.Sorted(maps.Keys(s.rejected)) {
-		f.add(status, "Correct the producer or the model's settings, such as fields. `weighvane tail` shows each rejection with its event",
+		remedy := "Correct the producer or the model's settings, such as fields. `weighvane tail` shows each rejection with its event"
+		if reason == engine.WrongPartition {
+			remedy += ". If the topic is someone else's and keyed their way, read it as a source: `weighvane check --topic NAME` proposes one"
+		}
+		f.add(status, remedy,
 			"%d of the last %d events would be rejected as %s; the latest: %s", s.rejected[reason], s.events, reason, s.example[reason])
 	}
 	return f.orOK("the last %d events suit the settings", s.events)

@@ -125,13 +125,13 @@ func (s *rowSender) warnings() []string {
 	return []string{fmt.Sprintf("rows whose horizon is below 0 were left out, since the service has no such learner: there are %d", s.leftOut)}
 }
 
-// modelFor returns the model whose kind suits the table: the only such one, or default.
+// modelFor returns the model whose kind suits the table: the only such one, or the default.
 func modelFor(forecasts *table.Forecasts, models model.Models) (string, error) {
 	kind := timeline.KindFor(forecasts)
 	names := slices.Sorted(maps.Keys(models))
 	suited := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return models[name].Kind != kind })
-	if slices.Contains(suited, "default") {
-		suited = []string{"default"}
+	if fallback := models.Fallback(); slices.Contains(suited, fallback) {
+		suited = []string{fallback}
 	}
 	if len(suited) != 1 || model.LossNamed(models[suited[0]].Loss).Labels {
 		return "", fmt.Errorf("say which model the table is for with --model: %s", strings.Join(names, ", "))

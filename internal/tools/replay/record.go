@@ -31,6 +31,7 @@ type recordLine struct {
 	Event       *string `json:"event"`
 	EventBase64 []byte  `json:"event_base64,omitempty"`
 	Stamp       string  `json:"stamp,omitempty"`
+	Source      string  `json:"source,omitempty"`
 	Layout
 }
 
@@ -40,6 +41,7 @@ const recordType = "record"
 func WriteRecord(encoder *json.Encoder, record *stream.Record, layout Layout) error {
 	line := recordLine{
 		Type: recordType, Partition: record.Partition, Offset: record.Offset, Stamp: string(pipeline.StampOf(record)), Layout: layout,
+		Source: string(pipeline.SourceOf(record)),
 	}
 	if !record.Time.IsZero() {
 		line.Timestamp = new(record.Time.UnixMilli())
@@ -97,6 +99,9 @@ func ReadRecord(text []byte) (stream.Record, Layout, error) {
 	}
 	if line.Stamp != "" {
 		record.Headers = []stream.Header{{Key: pipeline.StampHeader, Value: []byte(line.Stamp)}}
+	}
+	if line.Source != "" {
+		record.Headers = append(record.Headers, stream.Header{Key: pipeline.SourceHeader, Value: []byte(line.Source)})
 	}
 	return record, line.Layout, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/service/inspect"
 	"github.com/weighvane/weighvane/internal/service/intake"
+	"github.com/weighvane/weighvane/internal/service/relay"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/web/dashboard"
 )
@@ -22,12 +23,13 @@ const (
 	viewTimeout   = 10 * time.Second
 )
 
-// Config holds what the routes serve. Every field is needed.
+// Config holds what the routes serve. Every field but Sources is needed.
 type Config struct {
 	Access    access.Policy
 	Intake    *intake.Intake
 	Inspector *inspect.Inspector
 	Status    func() runner.Status
+	Sources   func(context.Context) []relay.View
 	Metrics   http.Handler
 	Memory    *memory.Budget
 }

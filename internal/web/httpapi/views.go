@@ -7,6 +7,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/inspect"
+	"github.com/weighvane/weighvane/internal/service/relay"
 )
 
 // view makes a route of a function that looks something up.
@@ -22,8 +23,18 @@ func view[T any](look func(context.Context, *request) (T, error)) func(http.Resp
 	}
 }
 
-func (s *server) models(ctx context.Context, _ *request) (*inspect.Overview, error) {
-	return s.Inspector.Overview(ctx)
+type overview struct {
+	*inspect.Overview
+	Sources []relay.View `json:"sources,omitempty"`
+}
+
+func (s *server) models(ctx context.Context, _ *request) (all overview, err error) {
+	// Sources come first, so that lags of 0 promise totals that cover them.
+	if s.Sources != nil {
+		all.Sources = s.Sources(ctx)
+	}
+	all.Overview, err = s.Inspector.Overview(ctx)
+	return all, err
 }
 
 func (s *server) keys(ctx context.Context, r *request) (*inspect.KeyPage, error) {

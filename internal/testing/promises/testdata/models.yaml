@@ -31,3 +31,5 @@ thompson: {kind: bandit, rule: thompson, arms: [a, b], floor: 0.1}
 exp3_ix: {kind: bandit, rule: exp3_ix, arms: [a, b], default_reward: 0.5, max_rounds: 100}
 experiment: {kind: bandit, rule: fixed, arms: [a, b, c], baseline: b, sticky: 12h, rewards: sum, values: {a: "1.5"}, publish: [exposure]}
 router: {kind: bandit, arms: [a, b], default_reward: skip, learn: on_reward, context: [device, visits]}
+
+uncoordinated: {kind: ensemble, rule: mlpol, window: 6h, settle: 1h, predict_when: {experts: 3, after: 1h}, default_outcome: 0}

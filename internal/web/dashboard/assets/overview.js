@@ -4,6 +4,7 @@ import * as format from "./format.js";
 import { helping, keepingUp, learning, modelState } from "./health.js";
 import { facts, firstEvent, gainOf, note, panel, state } from "./parts.js";
 import { rejectionList } from "./rejections.js";
+import { sourcesPanel, withSources } from "./sources.js";
 import { eventRates, rate, rejected, sinceLearned, sum } from "./trend.js";
 
 const shownRejections = 3;
@@ -16,10 +17,11 @@ export function overviewPage(root) {
       el("h1", { class: "unseen" }, "Overview"),
       el("div", { class: "verdicts" },
         verdict("Learning?", learning(overview)),
-        verdict("Keeping up?", keepingUp(overview, status)),
+        verdict("Keeping up?", withSources(overview, keepingUp(overview, status))),
         verdict("Helping?", helping(overview))),
       overview.models.every((m) => m.events === 0) && welcome(overview),
       el("div", { class: "cards" }, overview.models.map((model) => card(overview, model))),
+      sourcesPanel(overview),
       recent && panel(["Recent rejections", el("a", { href: link("rejections") }, `${format.count(rejections)} in all`)],
         rejectionList(overview, recent)));
   };

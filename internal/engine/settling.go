@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
+	"github.com/weighvane/weighvane/internal/engine/timers"
+	"github.com/weighvane/weighvane/internal/model"
+)
+
+// This file handles outcomes that may be corrected, as the setting settle asks, or that never come.
+
+// beginSettling keeps a round's outcome open to corrections, in place of scoring it.
+func (r *round) beginSettling(quiet bool) {
+	s := r.shard
+	s.queues[openQueue].Stop(r.timer)
+	r.status = settling
+	r.early = nil
+	r.earlyQuiet = quiet
+	r.timer = s.startTimer(settleQueue, r.Name())
+	s.cache.Touch(r)
+}
+
+// correct replaces the outcome of a round that is settling with one that fits it.
+func (f *forecasting) correct(r *round, outcome *input.Datum) {
+	form := f.model.Form
+	if len(r.predictions) > 0 {
+		form = r.predictions[0].Form
+	}
+	r.outcome = f.clampOutcome(outcome.Clone(), form)
+	f.cache.Touch(r)
+}
+
+func (f *forecasting) checkFitsRound(r *round, outcome *input.Datum) *input.Fault {
+	for i := range r.predictions {
+		if fault := f.model.CheckOutcomeFits(outcome, r.predictions[i].Form, r.predictions[i].Width); fault != nil {
+			return fault
+		}
+	}
+	return nil
+}
+
+// endSettling scores a round whose time for corrections is over.
+func (r *round) endSettling() {
+	s := r.shard
+	if r.status != settling || r.timer != s.queues[settleQueue].First || s.model.Feedback != model.FullInformation {
+		s.cache.Fail(r.Name())
+		return
+	}
+	s.queues[settleQueue].Stop(r.timer)
+	r.timer = timers.None
+	f := forecasting{shard: s}
+	f.scoreRound(s.key([]byte(r.key)), r, r.earlyQuiet, false)
+	r.closeSettled()
+}
+
+// scoreRound scores every horizon of a round on its outcome, shortest first.
+func (f *forecasting) scoreRound(k *keyState, r *round, quiet, defaulted bool) {
+	k.use()
+	r.sortPredictions()
+	id := []byte(r.id)
+	if r.trial != "" {
+		id = []byte(r.trial)
+	}
+	for i := range r.predictions {
+		p := &r.predictions[i]
+		k.release(p)
+		if f.model.CheckOutcomeFits(&r.outcome, p.Form, p.Width) == nil {
+			f.settleAs(k, p, id, &r.outcome, quiet || defaulted && p.Quiet, defaulted)
+		}
+	}
+}
+
+func (r *round) sortPredictions() {
+	slices.SortFunc(r.predictions, func(a, b learner.Prediction) int { return a.Horizon - b.Horizon })
+}
+
+// closeSettled keeps the advice for other horizons, since their predicts may be on the way.
+func (r *round) closeSettled() {
+	held := r.held
+	r.close(settled)
+	r.held = held
+}
+
+// endWindow gives a round that was predicted the default outcome, if the model has one that fits.
+func (f *forecasting) endWindow(r *round) {
+	outcome := &f.model.DefaultOutcome
+	if outcome.Shape == input.Absent || len(r.predictions) == 0 || f.checkFitsRound(r, outcome) != nil {
+		r.expire()
+		return
+	}
+	k := f.key([]byte(r.key))
+	r.outcome = outcome.Clone()
+	f.scoreRound(k, r, false, true)
+	f.observe(k, &r.predictions[0], &r.outcome)
+}
