@@ -5,27 +5,27 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
 // warnings name what is valid in a table but seldom meant.
 func (p *plan) warnings(r *Result) []string {
-	all := append(p.timeline.Warnings(), twinKeys(r.Keys), p.stray(r.Experts))
-	return slices.DeleteFunc(all, func(warning string) bool { return warning == "" })
+	all, twins := p.timeline.Warnings(), twinKeys(r.Keys)
+	if !slices.Contains(all, twins) {
+		all = append(all, twins)
+	}
+	return slices.DeleteFunc(append(all, p.stray(r.Experts)), func(warning string) bool { return warning == "" })
 }
 
 func twinKeys(keys []KeyResult) string {
-	seen := make(map[string]string, len(keys))
-	for _, k := range keys {
-		plain := strings.TrimRight(strings.ToLower(norm.NFKC.String(k.Key)), ".")
-		if twin, found := seen[plain]; found {
-			return fmt.Sprintf("the keys %+.60q and %+.60q look alike but learn apart: if they are one, spell them the same", twin, k.Key)
+	return table.TwinKeys(func(yield func(string) bool) {
+		for i := range keys {
+			if !yield(keys[i].Key) {
+				return
+			}
 		}
-		seen[plain] = k.Key
-	}
-	return ""
+	})
 }
 
 // stray finds a column of numbers that is no forecast, such as an id or a temperature.

@@ -14,17 +14,20 @@ type files struct {
 	// file names the member, and is empty unless the input is a folder.
 	file     string
 	sideNote string
+	// leftOut warns of the files in the folder that are not read.
+	leftOut string
 }
 
 // start opens the first file.
-func (f *files) start() (err error) {
+func (f *files) start() error {
 	if !f.input.IsFolder {
 		return f.open(f.input)
 	}
-	f.paths, err = f.input.listTables(f.options.Outcomes)
+	found, err := f.input.listTables(f.options.Outcomes)
 	if err != nil {
 		return err
 	}
+	f.paths, f.leftOut = found.tables, found.warning()
 	f.input.closers = append(f.input.closers, f)
 	return f.openNext()
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,39 +14,73 @@ import (
 // hubForecasts is the folder in which a hub keeps a folder of files for each team.
 const hubForecasts = "model-output"
 
-var tableExtensions = []string{".csv", ".tsv", ".xlsx", ".parquet", ".pq"}
+var (
+	tableExtensions = []string{".csv", ".tsv", ".xlsx", ".parquet", ".pq"}
+	// unreadExtensions are those of files that may well hold forecasts, in a form that cannot be read.
+	unreadExtensions = []string{".arrow", ".feather", ".xls", ".xlsm", ".ods", ".rds", ".pkl", ".zip", ".gz", ".bz2", ".xz", ".zst"}
+	// A hub's file is named after its round and its team.
+	hubFileName = regexp.MustCompile(`(?i)^\d{4}-\d\d-\d\d-(.+?)\.[a-z]+(\.gz)?$`)
+)
 
-// listTables returns the tables in a folder and below it, in the order of their paths. Of a hub it
+// listing is what a folder holds.
+type listing struct {
+	tables, unread []string
+	// passed has the table of outcomes, and the folders that have been entered, so that links cannot loop.
+	passed []fs.FileInfo
+}
+
+// listTables finds the tables in a folder and below it, in the order of their paths. Of a hub it
 // takes only the forecasts. Hidden files and the table of outcomes are left out.
-func (in *Input) listTables(outcomes string) (paths []string, err error) {
+func (in *Input) listTables(outcomes string) (*listing, error) {
 	root := in.Name
 	hub, err := os.Stat(filepath.Join(root, hubForecasts))
 	if err == nil && hub.IsDir() {
 		root = filepath.Join(root, hubForecasts)
 	}
-	outcomesFile, _ := os.Stat(outcomes) // opening it reports what is wrong
-	// The closing separator lets the root be a link.
-	root += string(filepath.Separator)
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == root {
-			return err
-		}
-		info, err := os.Stat(path)
-		name := entry.Name()
-		switch unwanted := strings.ContainsAny(name[:1], "._~") || err == nil && os.SameFile(info, outcomesFile); {
-		case unwanted && entry.IsDir():
-			return fs.SkipDir
-		case unwanted || entry.IsDir() || !slices.Contains(tableExtensions, strings.ToLower(filepath.Ext(name))):
-			return nil
-		case err == nil:
-			paths = append(paths, path)
-		}
-		return err
-	})
-	if err == nil && paths == nil {
+	var l listing
+	outcomesFile, err := os.Stat(outcomes)
+	if err == nil { // opening it reports what is wrong
+		l.passed = append(l.passed, outcomesFile)
+	}
+	err = l.visit(root)
+	if err == nil && l.tables == nil {
 		err = fmt.Errorf("%s is a folder with no table in it: no file's name ends in %s", in.Name, strings.Join(tableExtensions, ", "))
 	}
-	return paths, err
+	return &l, err
+}
+
+func (l *listing) visit(path string) error {
+	info, err := os.Stat(path)
+	if err != nil || slices.ContainsFunc(l.passed, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		return err
+	}
+	switch name := strings.ToLower(path); {
+	case info.IsDir():
+		l.passed = append(l.passed, info)
+		return l.enter(path)
+	case slices.Contains(tableExtensions, filepath.Ext(strings.TrimSuffix(name, ".gz"))):
+		l.tables = append(l.tables, path)
+	case slices.Contains(unreadExtensions, filepath.Ext(name)):
+		l.unread = append(l.unread, path)
+	}
+	return nil
+}
+
+func (l *listing) enter(folder string) error {
+	entries, err := os.ReadDir(folder)
+	for _, entry := range entries {
+		if err == nil && !strings.ContainsAny(entry.Name()[:1], "._~") {
+			err = l.visit(filepath.Join(folder, entry.Name()))
+		}
+	}
+	return err
+}
+
+func (l *listing) warning() string {
+	if l.unread == nil {
+		return ""
+	}
+	return fmt.Sprintf("files that are not CSV, TSV, xlsx or Parquet are left out: there are %d, such as %s", len(l.unread), l.unread[0])
 }
 
 // openMember opens one of the tables that listTables gave.
@@ -68,20 +103,31 @@ func (in *Input) Holds(path string) bool {
 	if err != nil || !in.IsFolder {
 		return false
 	}
-	tables, _ := in.listTables("") // reading the folder reports what is wrong
-	return slices.ContainsFunc(tables, func(table string) bool {
+	found, _ := in.listTables("") // reading the folder reports what is wrong
+	return slices.ContainsFunc(found.tables, func(table string) bool {
 		info, err := os.Stat(table)
 		return err == nil && os.SameFile(info, file)
 	})
 }
 
-// folderName returns the name of the folder that a file is in, or nothing for standard input.
-func (in *Input) folderName() string {
-	if in.file == nil {
+// teamName returns the expert of a file that names none: that of its folder in a hub, or else of the
+// file itself. Standard input has none.
+func (in *Input) teamName() string {
+	if in.Size == 0 {
 		return ""
 	}
 	path, _ := filepath.Abs(in.Name) // the file is open, so it has a path
-	return filepath.Base(filepath.Dir(path))
+	folders, file := strings.Split(filepath.Dir(path), string(filepath.Separator)), filepath.Base(path)
+	name, hub := folders[len(folders)-1], slices.Index(folders, hubForecasts)
+	switch named := hubFileName.FindStringSubmatch(file); {
+	case named != nil && slices.Contains(folders, named[1]):
+		name = named[1]
+	case hub >= 0 && hub < len(folders)-1:
+		name = folders[hub+1]
+	case named != nil && (hub >= 0 || len(in.folders) == 0):
+		name = named[1]
+	}
+	return strings.TrimPrefix(name, "model_id=")
 }
 
 // hubOutcomes returns the likely table of outcomes of the hub that a path is, or lies in.

@@ -103,6 +103,6 @@ func (f *Forecasts) Err() error { return f.err }
 
 // Warnings name what is valid in the rows read so far, but seldom meant.
 func (f *Forecasts) Warnings() []string {
-	all := append(slices.Clone(f.warnings), cmp.Or(f.rows.sideNote, f.rows.table.sideNote))
+	all := append(slices.Clone(f.warnings), cmp.Or(f.rows.sideNote, f.rows.table.sideNote), f.rows.outcomes.warning(), f.rows.leftOut)
 	return slices.DeleteFunc(all, func(warning string) bool { return warning == "" })
 }

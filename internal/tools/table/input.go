@@ -7,8 +7,11 @@ package table
 
 import (
 	"bufio"
+	"compress/gzip"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -65,7 +68,15 @@ func Open(path string, stdin io.Reader) (*Input, error) {
 		}
 		in.IsFolder = err == nil && info.IsDir()
 	}
-	raw := bufio.NewReaderSize(&in.counter, 64<<10)
+	var raw io.Reader = bufio.NewReaderSize(&in.counter, 64<<10)
+	if strings.EqualFold(filepath.Ext(path), ".gz") {
+		unzipped, err := gzip.NewReader(raw)
+		if err != nil {
+			in.Close()
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		raw, in.file = unzipped, nil
+	}
 	in.text = bufio.NewReaderSize(transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), sampleBytes)
 	return in, nil
 }

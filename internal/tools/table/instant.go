@@ -31,8 +31,8 @@ func ParseInstant(cell string, dayFirst bool) (Instant, bool) {
 	if err == nil {
 		return Instant{At: number}, math.Abs(number) <= math.MaxFloat64
 	}
-	for _, layout := range []string{time.DateOnly, time.DateTime, time.RFC3339} {
-		// These are the commonest by far, and the general way takes ten times as long.
+	for _, layout := range []string{time.DateOnly, time.DateTime, time.RFC3339, "20060102T150405Z", "20060102T150405"} {
+		// The first three are the commonest by far, and the general way takes ten times as long.
 		if len(cell) == len(layout) || layout == time.RFC3339 && len(cell) >= 20 {
 			t, err := time.Parse(layout, cell)
 			if err == nil {

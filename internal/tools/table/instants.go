@@ -47,6 +47,9 @@ func (in *Instants) Extend(cells []string) error {
 			readings, orders = append(readings, reading), append(orders, dayFirst)
 		}
 	}
+	if readings == nil && cells[furthest] == "" {
+		return &TimeError{furthest, "the row's time or cutoff is empty, so it cannot be put in order: fill it in, or remove the row"}
+	}
 	if readings == nil {
 		return &TimeError{furthest, fmt.Sprintf("%s cannot be read as a time like the others: write dates as 2026-01-31, or as numbers", quote(cells[furthest]))}
 	}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"os"
@@ -144,4 +145,45 @@ func TestParquet(t *testing.T) {
 	assert.Equal(t, "[a]|1970-01-03T12:00:00Z x -12.5 [0.1]|1970-01-03T12:00:00Z z 3 [NaN]", got)
 	_, err = describe(file.String()[:file.Len()-9], ForecastOptions{})
 	assert.ErrorContains(t, err, "not a readable Parquet file")
+}
+
+func TestAHubAsTeamsReallyKeepIt(t *testing.T) {
+	const header = "location,reference_date,horizon,target_end_date,output_type,output_type_id,value "
+	const iso, american = header + "06,2025-01-04,2,2025-01-18,mean,,", header + "06,1/4/2025,2,1/18/2025,mean,,"
+	inFolder(t, map[string]string{
+		"hub/model-output/a/2025/1.csv": iso + "1", "hub/model-output/b/1.csv": american + "2", "elsewhere/1.csv": iso + "3",
+		"hub/model-output/2025-01-04-e.csv": iso + "5", "hub/model-output/b/2.arrow": "",
+		"truth.csv": "date,location,observation,as_of 2025-01-18,06,8,2025-02-01 2025-01-18,06,7,2025-01-20",
+	})
+	require.NoError(t, os.Symlink("../../elsewhere", "hub/model-output/c"))
+	require.NoError(t, os.Symlink("..", "hub/model-output/a/loop"))
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	fmt.Fprint(zipper, strings.ReplaceAll(iso+"4", " ", "\n"))
+	require.NoError(t, zipper.Close())
+	require.NoError(t, os.WriteFile("hub/model-output/2025-01-04-d.csv.gz", zipped.Bytes(), 0o644))
+
+	options := ForecastOptions{Outcomes: "truth.csv"}
+	_, err := readAll(t, "hub", "", options)
+	assert.ErrorContains(t, err, "--where as_of=2025-02-01")
+	options.Where = []string{"as_of=2025-02-01"}
+	got, err := readAll(t, "hub", "", options)
+	require.NoError(t, err)
+	assert.Contains(t, got, "[a b c d e] []|06,2025-01-18,2025-01-04,2 8 [1 2 3 4 5]files that")
+	assert.Contains(t, got, "there are 1, such as hub/model-output/b/2.arrow")
+
+	require.NoError(t, os.WriteFile("elsewhere/2.csv", []byte(strings.ReplaceAll(iso+"3", " ", "\n\n")), 0o644))
+	_, err = readAll(t, "hub", "", options)
+	assert.ErrorContains(t, err, "line 2 of hub/model-output/c/1.csv and line 3 of hub/model-output/c/2.csv both hold the forecast of c")
+}
+
+func TestKeysThatMayNotMatchAreNamed(t *testing.T) {
+	inFolder(t, map[string]string{"one.csv": "time,y 1,5", "shops.csv": "shop,time,y 06,1,5 07,1,6"})
+	const rows = "key,time,model_id,value 06,1,a,1 6,1,b,2"
+	got, err := readAll(t, "-", rows, ForecastOptions{Outcomes: "one.csv"})
+	require.NoError(t, err)
+	assert.Contains(t, got, `the keys "06" and "6" look alike`)
+	assert.Contains(t, got, "all keys are given the same outcomes")
+	_, err = readAll(t, "-", rows, ForecastOptions{Outcomes: "shops.csv"})
+	assert.ErrorContains(t, err, "give its column of keys the name key")
 }

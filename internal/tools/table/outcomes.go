@@ -1,10 +1,10 @@
 package table
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -28,6 +28,11 @@ type outcomes struct {
 	names       []string
 	own, theirs joinSide
 	byName      map[string]observation
+	// asOf is the column in which a hub dates each revision of its outcomes, or -1. latest is its last value.
+	asOf   int
+	latest string
+	// lackedKey names the forecasts' column of keys, if the outcomes have none.
+	lackedKey string
 }
 
 // observation is an outcome with its line, and the line of another that contradicts it, if any.
@@ -40,11 +45,8 @@ type observation struct {
 type joinSide struct {
 	*roles
 	columns []int
-	// orders lists the values of dayFirst under which the file's times can be read.
-	orders []bool
-	// instants remembers one spelling for each time cell.
-	instants map[string]string
-	buffer   []byte
+	times   *timeReader
+	buffer  []byte
 }
 
 func readOutcomes(forecasts *roles, options ForecastOptions) (*outcomes, error) {
@@ -104,16 +106,16 @@ func (o *outcomes) findJoin(forecasts *roles) error {
 	if at >= 0 {
 		o.time = columns[at]
 	}
+	o.asOf = t.Column("as_of")
+	if forecasts.key >= 0 && !slices.Contains(names, forecasts.name(forecasts.key)) {
+		o.lackedKey = forecasts.name(forecasts.key)
+	}
 	o.names, o.own = names, newJoinSide(o.roles, columns)
 	return nil
 }
 
 func newJoinSide(r *roles, columns []int) joinSide {
-	side := joinSide{roles: r, columns: columns, instants: map[string]string{}}
-	if r.time >= 0 {
-		side.orders = DateOrders(r.table.sampled(r.table.columns[r.time].place))
-	}
-	return side
+	return joinSide{roles: r, columns: columns, times: newTimeReader(r)}
 }
 
 // rowName joins the current row's cells. With byInstant its time is spelled in one way, if it can be
@@ -125,31 +127,23 @@ func (s *joinSide) rowName(byInstant bool) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if byInstant && column == s.time {
-			cell = s.instant(cell)
+		if byInstant && (column == s.time || column == s.cutoff) {
+			s.appendTime(cell)
+		} else {
+			s.buffer = append(s.buffer, cell...)
 		}
-		s.buffer = append(append(s.buffer, cell...), 0)
+		s.buffer = append(s.buffer, 0)
 	}
 	return s.buffer, nil
 }
 
-func (s *joinSide) instant(cell string) string {
-	if s.orders == nil {
-		return cell
+func (s *joinSide) appendTime(cell string) {
+	instant, ok := s.times.read(cell)
+	if ok {
+		s.buffer = binary.LittleEndian.AppendUint64(append(s.buffer, 1), math.Float64bits(instant.At))
+	} else {
+		s.buffer = append(s.buffer, cell...)
 	}
-	spelling, seen := s.instants[cell]
-	if seen {
-		return spelling
-	}
-	cell = strings.Clone(cell)
-	one, oneOK := ParseInstant(cell, s.orders[0])
-	other, otherOK := ParseInstant(cell, s.orders[len(s.orders)-1])
-	spelling = cell
-	if oneOK && otherOK && one == other {
-		spelling = "\x01" + strconv.FormatFloat(one.At, 'g', -1, 64)
-	}
-	s.instants[cell] = spelling
-	return spelling
 }
 
 func (o *outcomes) add(labels bool) error {
@@ -157,6 +151,11 @@ func (o *outcomes) add(labels bool) error {
 	if err != nil || !value.known() {
 		return err
 	}
+	revision, err := o.text(o.asOf)
+	if err != nil {
+		return err
+	}
+	o.latest = max(o.latest, revision)
 	for _, byInstant := range []bool{false, true} {
 		name, err := o.own.rowName(byInstant)
 		if err != nil {
@@ -199,12 +198,29 @@ func (o *outcomes) of(forecasts *roles) (outcome, error) {
 		}
 		found, seen := o.byName[string(name)]
 		if found.contradicted > 0 {
-			return outcome{}, forecasts.table.Errorf("lines %d and %d of %s give this row different outcomes: the two tables are joined on %q, "+
-				"so choose among the other columns' values with --where", found.line, found.contradicted, o.input.Name, o.names)
+			return outcome{}, o.contradiction(forecasts, found)
 		}
 		if seen {
 			return found.outcome, nil
 		}
 	}
 	return outcome{number: math.NaN()}, nil
+}
+
+func (o *outcomes) contradiction(forecasts *roles, found observation) error {
+	problem := forecasts.table.Errorf("lines %d and %d of %s give this row different outcomes", found.line, found.contradicted, o.input.Name)
+	switch {
+	case o.lackedKey != "":
+		return fmt.Errorf("%w: give its column of keys the name %s, as in the forecasts", problem, o.lackedKey)
+	case o.asOf >= 0 && !o.taken[o.asOf]:
+		return &FlagsError{Problem: problem.Error() + ", since it holds several revisions", Flags: []string{"--where", o.name(o.asOf) + "=" + o.latest}}
+	}
+	return fmt.Errorf("%w: the two tables are joined on %q, so choose among the other columns' values with --where", problem, o.names)
+}
+
+func (o *outcomes) warning() string {
+	if o == nil || o.lackedKey == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s has no column %q, so all keys are given the same outcomes", o.input.Name, o.lackedKey)
 }

@@ -155,7 +155,12 @@ func (p *parquetRows) readBatch() error {
 		if len(p.groups) == 0 {
 			return io.EOF
 		}
-		p.rows, p.groups = p.groups[0].Rows(), p.groups[1:]
+		group := p.groups[0]
+		p.groups = p.groups[1:]
+		if group.NumRows() == 0 { // it has no page to seek
+			return nil
+		}
+		p.rows = group.Rows()
 	}
 	n, err := p.rows.ReadRows(p.batch)
 	p.unread = p.batch[:n]

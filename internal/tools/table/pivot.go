@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -29,7 +30,16 @@ type pivot struct {
 	expertIDs, labelIDs Numbering
 	levels              []float64
 	others              otherColumns
-	bytes               int
+	spellings           spellings
+	// lines counts on through the files of a folder, and starts has the count at which each began.
+	lines  int
+	starts []fileStart
+	bytes  int
+}
+
+type fileStart struct {
+	name  string
+	lines int
 }
 
 type roundName struct {
@@ -39,10 +49,12 @@ type roundName struct {
 
 type pivotRound struct {
 	roundName
-	file    string
-	line    int
-	outcome outcome
-	cells   []pivotCell
+	file string
+	line int
+	// outcomeLine, like the line of a cell, is counted through all files.
+	outcomeLine uint32
+	outcome     outcome
+	cells       []pivotCell
 }
 
 // pivotCell is one forecast. The value of a label is its number.
@@ -77,6 +89,7 @@ func (f *Forecasts) startPivot() error {
 	if !f.HasCutoff {
 		p.sortByTime()
 	}
+	f.warnings = append(f.warnings, TwinKeys(p.keys))
 	f.next = p.spread(f).next
 	return nil
 }
@@ -119,12 +132,14 @@ func (p *pivot) add(row *Round) error {
 		return err
 	}
 	p.others.note(p.roles)
+	line := p.countLine(row)
+	row.Time, row.Cutoff = p.spellings.of(p.roles, row.Time), p.spellings.of(p.roles, row.Cutoff)
 	round, told := p.roundOf(row), outcome{row.Outcome, row.OutcomeLabel}
 	if round.outcome.differs(told) {
-		return p.repeatError(round, fmt.Sprintf("lines %d and %d give different outcomes", round.line, row.Line))
+		return p.repeatError(round, p.bothLines(round.outcomeLine, line)+" give different outcomes")
 	}
 	if !round.outcome.known() {
-		round.outcome = outcome{told.number, strings.Clone(told.label)}
+		round.outcome, round.outcomeLine = outcome{told.number, strings.Clone(told.label)}, line
 	}
 	for _, label := range row.Labels {
 		row.Advice = append(row.Advice, p.labelIDs.LabelNumber(label))
@@ -134,7 +149,7 @@ func (p *pivot) add(row *Round) error {
 			id = p.expertIDs.Number(expert)
 		}
 		if !math.IsNaN(value) {
-			round.cells = append(round.cells, pivotCell{uint16(id), uint16(level), uint32(row.Line), value})
+			round.cells = append(round.cells, pivotCell{uint16(id), uint16(level), line, value})
 			p.bytes += cellBytes
 		}
 	}
@@ -145,6 +160,35 @@ func (p *pivot) add(row *Round) error {
 		return p.table.Errorf("a long table is held in memory, and this one is over the limit of %d GiB: choose a part of it with --where or --experts", maxPivotBytes>>30)
 	}
 	return nil
+}
+
+// countLine gives a row a number that tells both its file and its line.
+func (p *pivot) countLine(row *Round) uint32 {
+	if len(p.starts) == 0 || p.starts[len(p.starts)-1].name != row.File {
+		p.starts = append(p.starts, fileStart{row.File, p.lines})
+	}
+	p.lines = p.starts[len(p.starts)-1].lines + row.Line
+	return uint32(p.lines)
+}
+
+// lineName undoes countLine.
+func (p *pivot) lineName(counted uint32) string {
+	start := p.starts[sort.Search(len(p.starts), func(i int) bool { return p.starts[i].lines >= int(counted) })-1]
+	name := fmt.Sprint("line ", int(counted)-start.lines)
+	if start.name != "" {
+		name += " of " + start.name
+	}
+	return name
+}
+
+func (p *pivot) bothLines(a, b uint32) string { return p.lineName(a) + " and " + p.lineName(b) }
+
+func (p *pivot) keys(yield func(string) bool) {
+	for i := range p.rounds {
+		if !yield(p.rounds[i].key) {
+			return
+		}
+	}
 }
 
 func (p *pivot) levelNumber() (int, error) {
@@ -206,7 +250,7 @@ func (p *pivot) checkRepeats() error {
 		for j := 1; j < len(round.cells); j++ {
 			a, b := round.cells[j-1], round.cells[j]
 			if order(a, b) == 0 {
-				return p.repeatError(round, fmt.Sprintf("lines %d and %d both hold the forecast of %s", a.line, b.line, p.expertIDs.Texts[a.expert]))
+				return p.repeatError(round, p.bothLines(a.line, b.line)+" both hold the forecast of "+p.expertIDs.Texts[a.expert])
 			}
 		}
 	}

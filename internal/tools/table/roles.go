@@ -119,7 +119,7 @@ func (r *roles) findLong(in *Input) {
 	t := r.table
 	hub := t.Column("output_type") >= 0 && t.Column("output_type_id") >= 0
 	if r.expert < 0 && (hub || r.forecast >= 0 && len(in.folders) > 0) {
-		r.folder = in.folderName()
+		r.folder = in.teamName()
 	}
 	if r.expert < 0 && r.folder == "" {
 		return

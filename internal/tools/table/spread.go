@@ -97,7 +97,7 @@ func (s *spreader) warnOfPartialForecasts() {
 			}
 			count++
 			if example == "" {
-				example = fmt.Sprintf("that of %s on line %d", s.expertIDs.Texts[forecast[0].expert], forecast[0].line)
+				example = fmt.Sprintf("that of %s on %s", s.expertIDs.Texts[forecast[0].expert], s.lineName(forecast[0].line))
 			}
 		}
 	}
