@@ -24,6 +24,8 @@ type Options struct {
 	// Partition is the engine's own, and Place gives a Kafka key's. Without Place any key belongs.
 	Partition int
 	Place     func(kafkaKey []byte) int
+	// NoHistory spares recording the first keys for the dashboard's charts.
+	NoHistory bool
 }
 
 // Engine holds every learner of one partition. It is not safe for concurrent use.
@@ -40,6 +42,8 @@ type Engine struct {
 type partition struct {
 	cache *entries.Cache
 	meta  *meta
+	// noHistory is that of the engine's options.
+	noHistory bool
 	// sink and origin are those of the event being applied.
 	sink   Sink
 	origin *Origin
@@ -53,6 +57,7 @@ func Open(models model.Models, options Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{options: options, byName: map[string]*shard{}}
+	e.noHistory = options.NoHistory
 	e.cache = entries.NewCache(options.Source, e.placeholder)
 	if e.meta, err = loadMeta(options.Source); err != nil {
 		return nil, err

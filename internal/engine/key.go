@@ -61,7 +61,7 @@ func (k *keyState) use() {
 		s.Keys++
 		k.lastID = s.IDFloor
 		k.rank = unranked
-		if s.WatchCount < watchedKeys {
+		if s.WatchCount < watchedKeys && !s.noHistory {
 			k.startWatch()
 		}
 		s.cache.Expect(k, s.keyBytes)

@@ -60,7 +60,7 @@ type origin struct {
 }
 
 func newEvaluator(ctx context.Context, plan *plan, trace *tracer, out *predictionFile) (*evaluator, error) {
-	e, err := engine.Open(model.Models{plan.Name: plan.engineSettings()}, engine.Options{})
+	e, err := engine.Open(model.Models{plan.Name: plan.engineSettings()}, engine.Options{NoHistory: true})
 	if err != nil {
 		return nil, err
 	}

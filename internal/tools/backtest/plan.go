@@ -52,7 +52,7 @@ func newPlan(source *table.Forecasts, options Options) (*plan, error) {
 		p.shadowAllRules()
 	}
 	var err error
-	p.timeline, err = timeline.New(source, timeline.Options{Timing: p.Timing, Model: p.Name, NoOutcomes: p.loss.PriceRatios})
+	p.timeline, err = timeline.New(source, timeline.Options{Timing: p.Timing, Model: p.Name, NoOutcomes: p.loss.PriceRatios, SplitKeys: true})
 	return p, err
 }
 

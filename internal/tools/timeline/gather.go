@@ -42,6 +42,25 @@ type texts struct {
 	instants             []table.Instant
 }
 
+// appendNumbers appends a round's outcome and then its forecasts, or the numbers of its labels.
+func (t *texts) appendNumbers(numbers []float64, round *table.Round, labels bool) []float64 {
+	if !labels {
+		return append(append(numbers, round.Outcome), round.Advice...)
+	}
+	numbers = append(numbers, t.labels.LabelNumber(round.OutcomeLabel))
+	for _, said := range round.Labels {
+		numbers = append(numbers, t.labels.LabelNumber(said))
+	}
+	return numbers
+}
+
+func (t *texts) appendLabels(labels []string, numbers []float64) []string {
+	for _, number := range numbers {
+		labels = append(labels, t.labels.Label(number))
+	}
+	return labels
+}
+
 // gatherer reads a table into the rows of each key.
 type gatherer struct {
 	*Timeline
@@ -113,14 +132,7 @@ func (g *gatherer) add(round *table.Round) error {
 		row.cutoff = g.timeNumber(round.Cutoff, &row)
 	}
 	k.rows = append(k.rows, row)
-	if g.source.Labels {
-		k.numbers = append(k.numbers, g.labels.LabelNumber(round.OutcomeLabel))
-		for _, said := range round.Labels {
-			k.numbers = append(k.numbers, g.labels.LabelNumber(said))
-		}
-	} else {
-		k.numbers = append(append(k.numbers, round.Outcome), round.Advice...)
-	}
+	k.numbers = g.appendNumbers(k.numbers, round, g.source.Labels)
 	g.rows++
 	g.heldRows++
 	held := g.heldRows*(rowBytes+8*g.width()) + len(g.keys)*keyBytes + len(g.times.Texts)*timeBytes

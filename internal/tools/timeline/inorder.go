@@ -1,37 +1,60 @@
 package timeline
 
 import (
+	"iter"
+
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
 // emitInOrder is for a table whose rows are already in the order in which they were forecast.
-func (t *Timeline) emitInOrder(handler Handler) error {
-	d := delayer{eventMaker: t.newEventMaker(), handler: handler}
+func (t *Timeline) emitInOrder(handler Handler) error { return t.newDelayer(handler).emitRest(0) }
+
+func (t *Timeline) newDelayer(handler Handler) *delayer {
+	return &delayer{eventMaker: t.newEventMaker(), handler: handler}
+}
+
+// emitRest reads the table to its end, from the round with this index.
+func (d *delayer) emitRest(index int) error {
+	err := d.emit(func(yield func(int, *table.Round) bool) {
+		for round := range readAhead(d.source, d.order.see) {
+			if !yield(index, round) {
+				return
+			}
+			index++
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if err := d.source.Err(); err != nil {
+		return err
+	}
+	return d.finish()
+}
+
+// emit takes rounds with their indexes.
+func (d *delayer) emit(rounds iter.Seq2[int, *table.Round]) error {
 	var row Row
-	for round := range readAhead(t.source, t.order.see) {
+	for index, round := range rounds {
 		value := d.valueOf(round)
-		row.Round, row.Known, row.Slot = *round, d.isKnown(value), -1
+		row.Round, row.Index, row.Known, row.Slot = *round, index, d.isKnown(value), -1
 		var err error
-		if t.Delay > 0 {
+		if d.Delay > 0 {
 			err = d.postpone(&row, value)
 		} else {
 			event := d.predict(round, nil)
 			if row.Known {
 				event.Type, event.Value = engine.OutcomeEvent, value
 			}
-			err = handler.Forecast(&row, event)
+			err = d.handler.Forecast(&row, event)
 		}
 		if err != nil {
 			return err
 		}
-		row.Index++
 	}
-	if err := t.source.Err(); err != nil {
-		return err
-	}
-	return d.finish()
+	return nil
 }
 
 // delayer holds each outcome back until more rows of its key have been forecast.

@@ -106,8 +106,13 @@ func (s *schedule) checkRepeats() error {
 			continue
 		}
 		repeat := func() string {
-			return fmt.Sprintf("%s repeats the forecast of line %d: remove one, or name the column that tells them apart with --key-column or --where",
-				s.place(s.source, row), s.key.rows[before.row].line)
+			earlier := &s.key.rows[before.row]
+			other := fmt.Sprint("line ", earlier.line)
+			if earlier.file != row.file {
+				other = s.place(s.source, earlier)
+			}
+			return fmt.Sprintf("%s repeats the forecast of %s: remove one, or name the column that tells them apart with --key-column or --where",
+				s.place(s.source, row), other)
 		}
 		if s.source.HasCutoff {
 			return errors.New(repeat())

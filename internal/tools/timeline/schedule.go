@@ -68,6 +68,9 @@ func (s *schedule) emit(k *heldKey) error {
 			return err
 		}
 	}
+	if next > 0 {
+		s.rowWarnings.informed.Store(true)
+	}
 	for ; next < len(s.rounds); next++ {
 		if err := s.deliver(&s.rounds[next]); err != nil {
 			return err
@@ -110,10 +113,7 @@ func (s *schedule) fill(f *forecast) *Row {
 		row.Cutoff = s.times.Texts[held.cutoff]
 	}
 	if s.source.Labels {
-		row.Labels = row.Labels[:0]
-		for _, number := range row.Advice {
-			row.Labels = append(row.Labels, s.labels.Label(number))
-		}
+		row.Labels = s.appendLabels(row.Labels[:0], row.Advice)
 	}
 	return row
 }

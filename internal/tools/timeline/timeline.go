@@ -35,6 +35,8 @@ type Options struct {
 	Model, Key string
 	// NoOutcomes marks a loss that scores forecasts by themselves.
 	NoOutcomes bool
+	// SplitKeys lets a table of very many short keys come in parts, even if its rows are in order.
+	SplitKeys bool
 }
 
 // Row is a round of the table at its turn to be forecast. Its outcome is that of its key and time,
@@ -70,7 +72,7 @@ type Timeline struct {
 	order       orderWatch
 	rowWarnings rowWarnings
 	// The limits are fields so that tests need no large tables.
-	streamBytes, maxBytes, partRows int
+	streamBytes, maxBytes, partRows, partKeys int
 }
 
 // ReadForecasts starts to read a table for a model with the named loss.
@@ -90,7 +92,7 @@ func KindFor(source *table.Forecasts) model.Kind {
 
 // New returns an [*model.SettingError] if the timing does not suit the table.
 func New(source *table.Forecasts, options Options) (*Timeline, error) {
-	t := &Timeline{Options: options, source: source, streamBytes: streamBytes, maxBytes: maxHeldBytes, partRows: partRows}
+	t := &Timeline{Options: options, source: source, streamBytes: streamBytes, maxBytes: maxHeldBytes, partRows: partRows, partKeys: partKeys}
 	flagError := func(flag, reason string) error { return &model.SettingError{Path: []string{flag}, Reason: reason} }
 	const builtIn = "needs columns of forecasts: built-in experts forecast the value that follows the last one seen"
 	hasExperts := len(source.Experts) > 0
@@ -121,12 +123,19 @@ func (t *Timeline) Parts(ctx context.Context) iter.Seq2[Part, error] {
 	if t.HasHorizons() {
 		return func(yield func(Part, error) bool) { t.gather(ctx, yield) }
 	}
+	if t.SplitKeys && t.source.HasKey && t.source.Taus == nil {
+		return t.splitShortKeys
+	}
 	return func(yield func(Part, error) bool) { yield(t.emitInOrder, nil) }
 }
 
 // Warnings name what is valid in the table but seldom meant. They are complete once every part has run.
 func (t *Timeline) Warnings() []string {
 	all := slices.Concat(t.source.Warnings(), []string{t.order.repeats(t.Timing, t.source), t.order.backwards()}, t.rowWarnings.texts())
+	if t.HasHorizons() && !t.rowWarnings.informed.Load() {
+		all = append(all, "every forecast was made before any outcome of its key was known, so none used learned weights: "+
+			"give a table with more cutoffs or, if it has enough, check that times and cutoffs are in the same units")
+	}
 	return slices.DeleteFunc(all, func(warning string) bool { return warning == "" })
 }
 

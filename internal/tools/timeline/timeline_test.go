@@ -86,7 +86,9 @@ func TestOrderOfEvents(t *testing.T) {
 		got, err := transcribe(t, line)
 		require.NoError(t, err, name)
 		assert.Equal(t, c.want, strings.Join(got.words, " "), name)
-		assert.Empty(t, line.Warnings(), name)
+		for _, warning := range line.Warnings() {
+			assert.Contains(t, warning, "none used learned weights", name)
+		}
 	}
 }
 
@@ -109,6 +111,7 @@ func TestWarningsOfAFalseAssumption(t *testing.T) {
 		{"time,y,a 2025Q1,1,2 2024Q4,1,2", "", "oldest first"},
 		{"y,a,day 1,2,2025-02-01 1,2,2025-01-01", "day", "oldest first"},
 		{"time,issued,y,a 2,1,1,2 3,2,1,2", "issued", "--cutoff-column issued"},
+		{"time,cutoff,y,a 2000,1,1,2 3000,2,1,2", "", "none used learned weights"},
 		{"time,cutoff,y,a 1,2,1,2", "", "before its cutoff"},
 		{"time,cutoff,horizon,y,a 2,0,2,1,2 2,1,1,7,2", "", "another outcome"},
 	} {
@@ -130,6 +133,7 @@ func TestRefusals(t *testing.T) {
 		{"cutoff,y,a 1,1,2", Timing{Block: 2}, "cutoffs already say"},
 		{"cutoff,time,y,a 0,1,1,2 0,1,1,3", Timing{}, "line 3 repeats the forecast of line 2"},
 		{"cutoff,time,y,a 0,1,1,2 0,soon,1,3", Timing{}, `line 3: "soon" cannot be read as a time`},
+		{"cutoff,time,y,a 0,1,1,2 ,2,1,3", Timing{}, "line 3: the row's time or cutoff is empty"},
 		{"cutoff,time,y,a 0,2025-01-01,1,2", Timing{}, "cannot be compared"},
 		{"cutoff,time,y,a 01/02/2025,02/01/2025,1,2", Timing{}, "the day or the month first"},
 	} {
@@ -161,4 +165,19 @@ func TestOnlyATableInOrderOfKeysMayExceedMemory(t *testing.T) {
 	assert.ErrorContains(t, err, "sort the table by key")
 	_, err = limited(byKey + " k0,20,21,1,2")
 	assert.ErrorContains(t, err, `line 502: the key "k0" comes again`)
+}
+
+func TestShortKeysComeInPartsWithTheSameEvents(t *testing.T) {
+	const rows = "key,outcome,a x,1,10 y,2,20 z,3,30 x,4,40 z,5,50"
+	for streamBytes, want := range map[int]string{
+		1000: "10@0 20@0 40@0 =1 =4 =2 30@0 50@0 =3 =5",
+		200:  "10@0 20@0 30@0 40@0 =1 50@0 =3 =4 =2 =5",
+	} {
+		line, err := open(t, rows, Timing{Delay: 1})
+		require.NoError(t, err)
+		line.SplitKeys, line.partKeys, line.streamBytes = true, 2, streamBytes
+		got, err := transcribe(t, line)
+		require.NoError(t, err)
+		assert.Equal(t, want, strings.Join(got.words, " "))
+	}
 }

@@ -1,6 +1,9 @@
 package timeline
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 type warningKind int
 
@@ -16,6 +19,8 @@ type rowWarnings struct {
 	mutex sync.Mutex
 	text  [warningKinds]string
 	index [warningKinds]int
+	// informed is set once some forecast has been made after an outcome of its key was known.
+	informed atomic.Bool
 }
 
 func (d *rowWarnings) add(kind warningKind, index int, word func() string) {
