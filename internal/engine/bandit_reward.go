@@ -47,6 +47,9 @@ func (b *bandit) reward(r *round, event *Event) *input.Fault {
 		if len(trial.early) == maxEarlyRewards {
 			return input.Faultf(input.TooMany, "id: %d rewards already wait for the decision %q", maxEarlyRewards, trial.id)
 		}
+		if fault := trial.checkRoom(); fault != nil {
+			return fault
+		}
 		trial.early = append(trial.early, string(event.Origin.Text))
 		if trial.timer == timers.None {
 			trial.openWindow()
@@ -116,7 +119,7 @@ func (r *round) hasReceipt(id uint64) bool {
 
 func (b *bandit) credit(trial *round, amount float64) {
 	trial.outcome = input.Datum{Shape: input.Number, Number: input.Saturate(trial.outcome.Number + input.Saturate(amount))}
-	b.cache.Touch(trial)
+	trial.touch()
 	b.learnIfRewarded(trial)
 }
 

@@ -74,7 +74,8 @@ func (e *Engine) deriveFromKeys(batch []entries.Entry, changes *entries.Changes)
 func (e *Engine) Saved() { e.cache.Saved() }
 
 // Recycle lets the next Changes overwrite the values of the last, which nothing may still refer to.
-func (e *Engine) Recycle() { e.cache.Recycle() }
+// It keeps up to so many bytes for that.
+func (e *Engine) Recycle(keep int64) { e.cache.Recycle(keep) }
 
 // Unsaved returns the number of entries that the next checkpoint will hold, and about the memory
 // that they take.

@@ -47,6 +47,8 @@ type partition struct {
 	// sink and origin are those of the event being applied.
 	sink   Sink
 	origin *Origin
+	// reads counts the times that entries have been read ahead.
+	reads int
 }
 
 // Open returns an engine that continues from the source's last checkpoint. The error is a
@@ -116,7 +118,11 @@ func (e *Engine) dispatch(event *Event) (*shard, *input.Fault) {
 	if event.Type == ControlEvent {
 		return s, s.control(key, event)
 	}
-	return s, s.kind.apply(key, event)
+	fault := s.kind.apply(key, event)
+	if s.workspace.TakeGrowth() {
+		s.storedKey(key).expectGrowth()
+	}
+	return s, fault
 }
 
 func (e *Engine) unknownModel(name []byte) *input.Fault {

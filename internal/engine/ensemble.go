@@ -51,6 +51,9 @@ func (e *ensemble) combine(dst *learner.Prediction, k *keyState, r *round, event
 	if r != nil && len(r.predictions) == input.MaxHorizons {
 		return nil, input.Faultf(input.TooMany, "horizon: a round can have at most %d horizons", input.MaxHorizons)
 	}
+	if fault := r.checkRoom(); fault != nil {
+		return nil, fault
+	}
 	advice := learner.Submission{Forecasts: event.Advice, Fresh: len(event.Advice), Horizon: event.Horizon, Outcome: outcome}
 	var failures uint64
 	if len(e.model.Builtins) > 0 || r != nil && len(r.held) > 0 {
@@ -169,7 +172,7 @@ func (e *ensemble) keep(k *keyState, l *learner.Learner, r *round, p *learner.Pr
 	r.stopWait(l.Horizon)
 	r.held = slices.DeleteFunc(r.held, func(h heldAdvice) bool { return h.horizon == l.Horizon })
 	r.predictions = append(r.predictions, p.Clone())
-	e.cache.Touch(r)
+	r.touch()
 	return &r.predictions[len(r.predictions)-1]
 }
 

@@ -45,7 +45,7 @@ func (e *ensemble) holdAdvice(k *keyState, r *round, event *Event) *input.Fault 
 	if fault != nil {
 		return fault
 	}
-	e.cache.Touch(r)
+	r.touch()
 	if r.timer == timers.None {
 		r.openWindow()
 	}
@@ -54,6 +54,9 @@ func (e *ensemble) holdAdvice(k *keyState, r *round, event *Event) *input.Fault 
 }
 
 func (e *ensemble) checkHoldable(k *keyState, r *round, event *Event) *input.Fault {
+	if fault := r.checkRoom(); fault != nil {
+		return fault
+	}
 	numbers := 0
 	for _, said := range event.Advice {
 		if fault := input.CheckName("advice", said.Name); fault != nil {

@@ -67,11 +67,16 @@ func (k *keyState) Decode(r *codec.Reader, version entries.Version) {
 // factors against the heap.
 func (k *keyState) Footprint(stored int) int {
 	size := 250 + 8*stored/5 + len(k.Name())
-	if len(k.learners) > 0 {
-		size += k.learners[0].Roster.Footprint()
+	for i := range k.learners {
+		if roster := k.learners[i].Roster; i == 0 || roster != k.learners[i-1].Roster {
+			size += roster.Footprint()
+		}
 	}
 	if stored > 0 {
+		// A window takes all its memory at once, though only the filled part is stored.
+		size += max(k.shard.windowBytes-stored, 0)
 		k.shard.keyBytes = size
+		k.shard.largestSeen = max(k.shard.largestSeen, size)
 	}
 	return size
 }

@@ -48,6 +48,8 @@ type shardState struct {
 	IDFloor   uint64 `json:"id_floor"`
 	// WatchCount numbers the keys whose history has been recorded.
 	WatchCount uint64 `json:"watch_count"`
+	// LargestEntry is the greatest size that a key or round has been reckoned at, if that is large.
+	LargestEntry int `json:"largest_entry,omitempty"`
 }
 
 func loadMeta(source entries.Source) (*meta, error) {

@@ -132,6 +132,7 @@ func (m *mover) shareCounters() {
 				s.ControlCount = max(s.ControlCount, old.ControlCount)
 				s.HighestID = max(s.HighestID, old.HighestID)
 				s.IDFloor = max(s.IDFloor, old.IDFloor)
+				s.LargestEntry = max(s.LargestEntry, old.LargestEntry)
 				if s.Controls == nil {
 					s.Controls = old.Controls
 				}

@@ -13,6 +13,9 @@ func (e *Engine) SetRoom(room entries.Room) { e.cache.SetRoom(room) }
 // Full reports whether the engine needs a checkpoint or a Trim before it takes more.
 func (e *Engine) Full() bool { return e.cache.Full() }
 
+// CheckpointDue reports whether it is a checkpoint that a full engine needs.
+func (e *Engine) CheckpointDue() bool { return e.cache.CheckpointDue() }
+
 // Paused reports that the last Apply stopped part way through the timers that its event made due,
 // because the engine was full. Apply must get the same event again, now or after a restart from
 // the next checkpoint. Where it pauses changes neither outputs nor state.

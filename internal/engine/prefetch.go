@@ -6,16 +6,22 @@ import (
 	"github.com/weighvane/weighvane/internal/engine/learner"
 )
 
-// Prefetch loads, in one or two reads, the state that these events will need. It only saves
-// time: Apply loads whatever is missing. An error means what it does for Apply.
-func (e *Engine) Prefetch(events []Event) error {
+// Prefetch loads, in one or two reads, the state that the first events will need: as many of them
+// as the engine has room for, and at least one. It returns their number. It only saves time: Apply
+// loads whatever is missing. An error means what it does for Apply.
+func (e *Engine) Prefetch(events []Event) (int, error) {
 	if !e.cache.HasSource() {
-		return nil
+		return len(events), nil
 	}
+	read := e.newReadAhead()
 	for i := range events {
 		event := &events[i]
 		if s := e.byName[string(event.Model)]; s != nil && event.Fault == nil {
 			s.wantFor(event)
+			if read.full(s) {
+				events = events[:i+1]
+				break
+			}
 		}
 	}
 	loaded := e.cache.Wanted()
@@ -39,7 +45,7 @@ func (e *Engine) Prefetch(events []Event) error {
 		}
 	}
 	e.cache.Load()
-	return e.Err()
+	return len(events), e.Err()
 }
 
 func (s *shard) wantFor(event *Event) {
@@ -63,10 +69,14 @@ func (s *shard) prefetchDue(id queueID, first string) {
 		return
 	}
 	s.wantTimed(id, first)
-	if len(s.cache.Wanted()) == 0 {
+	if s.cache.WantedCount() == 0 {
 		return
 	}
+	read := s.newReadAhead()
 	for name := range s.queues[id].Upcoming() {
+		if read.full(s) {
+			break
+		}
 		if s.canTime(id, name) {
 			s.wantTimed(id, name)
 		}

@@ -99,7 +99,7 @@ func (r *round) openWindow() {
 	s := r.shard
 	s.queues[openQueue].Stop(r.timer)
 	r.timer = s.startTimer(openQueue, r.Name())
-	s.cache.Touch(r)
+	r.touch()
 }
 
 // close ends an open or new round, and remembers it for one more window.
@@ -111,7 +111,9 @@ func (r *round) close(status roundStatus) {
 	r.early = nil
 	r.timer = s.startTimer(closedQueue, r.Name())
 	s.cache.Touch(r)
-	for s.queues[closedQueue].Live > s.model.MaxRounds && s.cache.Err() == nil {
+	// After max_rounds has been lowered, one event must not have to load all of the surplus.
+	const mostForgotten = 1000
+	for n := 0; n < mostForgotten && s.queues[closedQueue].Live > s.model.MaxRounds && s.cache.Err() == nil; n++ {
 		s.endOldest(closedQueue)
 	}
 }

@@ -62,5 +62,7 @@ func (r *round) Decode(in *codec.Reader, version entries.Version) {
 }
 
 func (r *round) Footprint(stored int) int {
-	return r.Header.Footprint(stored) + 100*cap(r.held) + r.notes.footprint()
+	size := r.Header.Footprint(stored) + heldBytes*cap(r.held) + r.notes.footprint()
+	r.shard.largestSeen = max(r.shard.largestSeen, size)
+	return size
 }

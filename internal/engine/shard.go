@@ -22,6 +22,10 @@ type shard struct {
 	prefetched *keyState
 	// keyBytes is the memory of the key that was last measured.
 	keyBytes int
+	// largestSeen is the memory of the largest key or round that has been in memory.
+	largestSeen int
+	// windowBytes is the model's WindowBytes.
+	windowBytes int
 	// Buffers that spare each event an allocation.
 	name, id, seed []byte
 	prediction     Prediction
@@ -34,6 +38,7 @@ func newShard(p *partition, m *model.Model) (*shard, error) {
 		return nil, fmt.Errorf("the engine does not implement kind %s", m.Kind)
 	}
 	s := &shard{partition: p, shardState: p.meta.Shards[m.Name], model: m, workspace: learner.NewWorkspace(m)}
+	s.windowBytes = m.WindowBytes()
 	for id := range s.queues {
 		s.queues[id] = timers.NewQueue(p.cache, m.Name, id, &s.QueueStates[id], MetaName)
 	}

@@ -92,6 +92,7 @@ func (k *keyState) record(l *learner.Learner, prediction, outcome input.Datum) {
 	}
 	t.add(pointOf(s.model, l, s.shownTime()))
 	s.cache.Touch(t)
+	s.cache.Expect(t, t.Footprint(0))
 }
 
 // add appends a point. A full trace first drops every other one, but keeps its start.
@@ -123,6 +124,16 @@ func pointOf(m *model.Model, l *learner.Learner, now int64) Point {
 		}
 	}
 	return p
+}
+
+// Footprint counts each point's map of weights, which is far larger than its stored form.
+func (t *trace) Footprint(stored int) int {
+	const pointBytes, weightBytes = 250, 45
+	size := t.Header.Footprint(stored / 4)
+	if n := len(t.points); n > 0 {
+		size += n * (pointBytes + weightBytes*len(t.points[n-1].Weights))
+	}
+	return size
 }
 
 func (*trace) Newest() entries.Version { return traceVersion }

@@ -1,5 +1,7 @@
 package entries
 
+import "maps"
+
 // Source reads what earlier checkpoints stored.
 type Source interface {
 	// Load returns one value for each name, nil where there is none.
@@ -14,6 +16,10 @@ type Cache struct {
 	source      Source
 	placeholder func(name string) Entry
 	entries     map[string]Entry
+	// order holds the same entries, next to be evicted first. It is empty without a source.
+	order []Entry
+	// most is the greatest number of entries that the map has held, and still has memory for.
+	most int
 	// wanted holds the names that the next Load reads.
 	wanted []string
 	// resident is the sum of the entries' sizes.
@@ -89,6 +95,9 @@ func (c *Cache) Wanted() []Entry {
 	return wanted
 }
 
+// WantedCount is the length of Wanted.
+func (c *Cache) WantedCount() int { return len(c.wanted) }
+
 // Load reads all wanted entries from the source at once.
 func (c *Cache) Load() {
 	names := c.wanted
@@ -120,6 +129,9 @@ func (c *Cache) insert(entry Entry) {
 	h.cached = true
 	h.used = true
 	c.entries[h.name] = entry
+	if c.source != nil {
+		c.order = append(c.order, entry)
+	}
 	c.measure(entry, 0)
 }
 
@@ -128,7 +140,11 @@ func (c *Cache) measure(entry Entry, stored int) {
 }
 
 func (c *Cache) setSize(h *Header, size uint32) {
-	c.resident += int64(size) - int64(h.size)
+	growth := int64(size) - int64(h.size)
+	c.resident += growth
+	if h.dirty {
+		c.dirtyBytes += growth
+	}
 	h.size = size
 }
 
@@ -179,20 +195,24 @@ func (c *Cache) Trim(budget int64) bool {
 	if c.resident <= budget || c.source == nil {
 		return true
 	}
+	c.most = max(c.most, len(c.entries))
 	target := budget - budget/32
-	for range 2 {
-		for _, entry := range c.entries {
-			switch h := entry.header(); {
-			case h.dirty || h.saved > c.confirmed:
-			case h.used && h.exists:
-				h.used = false
-			default:
-				c.evict(h)
-				if c.resident <= target {
-					return true
-				}
-			}
+	for steps := 2 * len(c.order); steps > 0 && len(c.order) > 0 && c.resident > target; steps-- {
+		entry := c.order[0]
+		c.order[0], c.order = nil, c.order[1:]
+		switch h := entry.header(); {
+		case h.dirty || h.saved > c.confirmed:
+		case h.used && h.exists:
+			h.used = false
+		default:
+			c.evict(h)
+			continue
 		}
+		c.order = append(c.order, entry)
+	}
+	if len(c.entries) < c.most/4 {
+		c.entries = maps.Collect(maps.All(c.entries))
+		c.most = 0
 	}
 	return c.resident <= budget
 }

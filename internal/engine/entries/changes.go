@@ -36,6 +36,9 @@ func ViewName(model, key string) string { return model + ":" + key }
 // BatchSize is how many entries Cache.Changes shows its caller at a time.
 const BatchSize = 32
 
+// blockBytes is the memory that many values of a checkpoint share.
+const blockBytes = 1 << 20
+
 // checkpoints is what a cache tracks between one checkpoint and the next.
 type checkpoints struct {
 	dirty      []Entry
@@ -85,7 +88,7 @@ func (c *Cache) add(changes *Changes, entry Entry, block *codec.Writer) {
 		c.measure(entry, 0)
 		return
 	}
-	if need := 2 * int(h.size); cap(*block)-len(*block) < need {
+	if need := int(h.size + min(h.size, blockBytes)); cap(*block)-len(*block) < need {
 		*block = c.newBlock(need)
 	}
 	start := len(*block)
@@ -101,15 +104,22 @@ func (c *checkpoints) newBlock(need int) (block codec.Writer) {
 		block = c.spare[0]
 		c.spare = c.spare[1:]
 	} else {
-		block = make(codec.Writer, 0, max(min(1<<20, 2048*len(c.dirty)), need))
+		block = make(codec.Writer, 0, max(min(blockBytes, 2048*len(c.dirty)), need))
 	}
 	c.blocks = append(c.blocks, block)
 	return block
 }
 
 // Recycle lets the next Changes overwrite the values of the last, which nothing may still refer to.
-func (c *checkpoints) Recycle() {
-	c.spare = c.blocks
+// It keeps up to so many bytes for that, and lets the rest go.
+func (c *checkpoints) Recycle(keep int64) {
+	c.spare = nil
+	for _, block := range c.blocks {
+		keep -= int64(cap(block))
+		if keep >= 0 {
+			c.spare = append(c.spare, block)
+		}
+	}
 	c.blocks = nil
 }
 

@@ -48,7 +48,7 @@ func (h *Header) Cached() bool { return h.cached }
 func (h *Header) MarkUsed() { h.used = true }
 
 // Footprint suits an entry with few parts. A test in package pipeline checks it against the heap.
-func (*Header) Footprint(stored int) int { return 400 + stored + stored/4 }
+func (h *Header) Footprint(stored int) int { return 400 + len(h.name) + stored + stored/4 }
 
 // Exists is false for a placeholder.
 func Exists(entry Entry) bool { return entry.header().exists }

@@ -26,6 +26,8 @@ const (
 	MaxWidth = 10_000
 	// MaxAdviceNumbers limits the numbers in all experts' forecasts for one prediction.
 	MaxAdviceNumbers = 25_000
+	// MaxEntryBytes limits what is stored for one key's learners, and for one round.
+	MaxEntryBytes = 32 << 20
 
 	maxRosterBytes = 128 << 10
 	maxDetailBytes = 8 << 10

@@ -49,18 +49,26 @@ func (r *Roster) Footprint() int {
 	if !r.rare {
 		return 0
 	}
-	return 300 + 40*len(r.Names)
+	return r.bytes()
 }
+
+func (r *Roster) bytes() int { return 300 + 50*len(r.Names) + len(r.stored) }
 
 func (r *Roster) equal(other *Roster) bool { return r == other || r.stored == other.stored }
 
 // rosterTable finds the shared roster for a list of names.
-type rosterTable map[string]*Roster
+type rosterTable struct {
+	shared map[string]*Roster
+	// made and madeBytes count all rosters so far, and bytes those in shared.
+	made, madeBytes, bytes int
+}
 
 const (
-	// maxSharedRosters bounds the table when each key has names of its own.
-	maxSharedRosters = 1024
-	commonRosters    = 64
+	// maxSharedBytes bounds the table when each key has names of its own.
+	maxSharedBytes = 512 << 10
+	// The first rosters are common, up to this number and size.
+	commonRosters = 64
+	commonBytes   = 256 << 10
 )
 
 func (t *rosterTable) intern(names []string) *Roster {
@@ -68,26 +76,30 @@ func (t *rosterTable) intern(names []string) *Roster {
 	for _, name := range names {
 		stored.Text(name)
 	}
-	if shared := (*t)[string(stored)]; shared != nil {
+	if shared := t.shared[string(stored)]; shared != nil {
 		return shared
 	}
 	r := &Roster{
 		Names: names, places: make(map[string]int, len(names)), stored: string(stored),
-		guesses: make([]int, len(names)), rare: len(*t) >= commonRosters,
+		guesses: make([]int, len(names)), rare: t.made >= commonRosters || t.madeBytes >= commonBytes,
 	}
 	for place, name := range names {
 		r.places[name] = place
 	}
-	if *t == nil || len(*t) >= maxSharedRosters {
-		*t = rosterTable{}
+	if t.shared == nil || t.bytes >= maxSharedBytes {
+		t.shared = map[string]*Roster{}
+		t.bytes = 0
 	}
-	(*t)[r.stored] = r
+	t.shared[r.stored] = r
+	t.made++
+	t.madeBytes += r.bytes()
+	t.bytes += r.bytes()
 	return r
 }
 
 func (t *rosterTable) decode(r *codec.Reader) *Roster {
 	stored := r.Bytes()
-	if shared := (*t)[string(stored)]; shared != nil {
+	if shared := t.shared[string(stored)]; shared != nil {
 		return shared
 	}
 	var names []string

@@ -27,6 +27,7 @@ func (set Set) At(horizon int) *Learner {
 
 // Grow moves the learner of a horizon to a larger roster, and creates the learner if need be.
 func (set *Set) Grow(w *Workspace, horizon int, r *Roster) (*Learner, *input.Fault) {
+	w.grown = true
 	i, found := set.search(horizon)
 	if found && !(*set)[i].canRestart() {
 		(*set)[i].Join(w, r)

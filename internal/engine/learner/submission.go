@@ -101,7 +101,10 @@ func (set *Set) Accept(w *Workspace, dst *Advice, s *Submission) (l *Learner, cl
 		fault = s.checkAttendance(w, roster, places)
 	}
 	if fault == nil && (l == nil || l.Roster != roster) {
-		l, fault = set.Grow(w, s.Horizon, roster)
+		fault = set.checkGrowth(w, l, roster)
+		if fault == nil {
+			l, fault = set.Grow(w, s.Horizon, roster)
+		}
 	}
 	if fault != nil {
 		return nil, 0, fault

@@ -17,6 +17,9 @@ type Workspace struct {
 	// advice is likely to have the same.
 	firstNames  []string
 	firstRoster *Roster
+	// ruleBytes remembers the model's RuleBytes, by the number of experts.
+	ruleBytes map[int]int
+	grown     bool
 
 	places     []int
 	attendance []attendance
@@ -29,7 +32,9 @@ type Workspace struct {
 }
 
 // NewWorkspace returns a workspace for the learners of a model.
-func NewWorkspace(m *model.Model) *Workspace { return &Workspace{model: m} }
+func NewWorkspace(m *model.Model) *Workspace {
+	return &Workspace{model: m, ruleBytes: map[int]int{}}
+}
 
 // Roster returns the shared roster of these names, which must not change afterwards.
 func (w *Workspace) Roster(names []string) *Roster { return w.rosters.intern(names) }
