@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/binary"
@@ -38,8 +39,11 @@ type exchange struct {
 	// newest, when set, takes the place of the request's entry in newestVersions.
 	newest   int16
 	response kmsg.Response
-	// reply holds the response's bytes. It may start as memory to reuse.
+	// reply holds the response's bytes.
 	reply []byte
+	// makeRoom, when set, is told the response's size, and returns memory to reuse for it. The time
+	// that it takes does not count against the broker.
+	makeRoom func(size int) ([]byte, error)
 }
 
 // A conn is a connection to a broker. It carries one request at a time, because a broker answers
@@ -115,7 +119,7 @@ func (cn *conn) carry(ctx context.Context, e *exchange, timeout time.Duration) e
 	unwatch := context.AfterFunc(ctx, func() { _ = cn.SetDeadline(time.Unix(1, 0)) })
 	err := cn.write(e.request)
 	if err == nil {
-		err = cn.read(e)
+		err = cn.read(ctx, e, timeout)
 	}
 	if !unwatch() && err == nil { // The deadline above could still strike the next request.
 		return ctx.Err()
@@ -132,7 +136,7 @@ func (cn *conn) write(request kmsg.Request) error {
 	return err
 }
 
-func (cn *conn) read(e *exchange) error {
+func (cn *conn) read(ctx context.Context, e *exchange, timeout time.Duration) error {
 	var header [8]byte
 	if _, err := io.ReadFull(cn, header[:]); err != nil {
 		return err
@@ -143,6 +147,16 @@ func (cn *conn) read(e *exchange) error {
 	}
 	if size > 2*maxFrameBytes {
 		return fmt.Errorf("%w: a reply of %d bytes", errUnreadable, size)
+	}
+	if e.makeRoom != nil {
+		var err error
+		if e.reply, err = e.makeRoom(int(size)); err != nil {
+			return err
+		}
+		// The new deadline may have replaced the one that the end of ctx set.
+		if err := cmp.Or(cn.SetDeadline(time.Now().Add(timeout)), ctx.Err()); err != nil {
+			return err
+		}
 	}
 	e.reply = slices.Grow(e.reply[:0], int(size))[:size]
 	if _, err := io.ReadFull(cn, e.reply); err != nil {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -22,13 +21,12 @@ const (
 )
 
 var (
-	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
-	decompressor = kgo.DefaultDecompressor()
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 	errMalformed = errors.New("a record is malformed")
 )
 
-// partLimits says where one part of a reply ends. A batch is always decompressed whole.
+// partLimits says where one part of a reply ends.
 type partLimits struct{ records, inflatedBytes int }
 
 // A replyReader decodes the committed records of one reply, a part at a time.
@@ -39,7 +37,9 @@ type replyReader struct {
 	// unopened holds the batches that have not been looked at, and opened those that have records left.
 	unopened []byte
 	opened   []openedBatch
-	// next is the offset after the last batch that was looked at.
+	// inflating holds the rest of the first of unopened, if only some of that has been opened.
+	inflating *inflater
+	// next is the offset after the last batch that was opened in full.
 	next int64
 	// damage is why the first of unopened cannot be read.
 	damage error
@@ -60,26 +60,42 @@ func newReplyReader(fetched *kmsg.FetchResponseTopicPartition, offset int64) *re
 
 // read returns the next part, in dst's memory if it fits. Its bytes point into the reply.
 func (r *replyReader) read(dst []Record, limits partLimits) (Batch, error) {
-	count, inflated := r.open(limits)
-	// Sound batches before a damaged one are delivered; the next fetch then meets the damage first.
-	if r.damage != nil && r.next == r.from {
+	r.records, r.spare = dst[:0], nil
+	var inflated int
+	// All of a piece can lie before the first offset that is wanted.
+	for more := true; more; more = len(r.records) == 0 && !r.done() {
+		var count int
+		count, inflated = r.open(limits)
+		r.records = slices.Grow(r.records, min(count, limits.records))
+		if err := r.decodeOpened(limits.records); err != nil {
+			return Batch{}, err
+		}
+	}
+	from := r.from
+	if len(r.opened) == 0 {
+		r.from = max(r.from, r.next)
+	}
+	if n := len(r.records); n > 0 {
+		r.from = max(r.from, r.records[n-1].Offset+1)
+	}
+	// Sound records before damage are delivered; the next fetch then meets the damage first.
+	if r.damage != nil && r.from == from {
 		return Batch{}, fmt.Errorf("%w: %w", errUnreadable, r.damage)
 	}
-	r.records, r.spare = slices.Grow(dst[:0], min(count, limits.records)), nil
-	for len(r.opened) > 0 && len(r.records) < limits.records {
+	return Batch{Records: r.records, Next: r.from, End: max(r.end, r.next, r.from), Bytes: inflated + recordBytes*cap(r.records)}, nil
+}
+
+func (r *replyReader) decodeOpened(limit int) error {
+	for len(r.opened) > 0 && len(r.records) < limit {
 		batch := &r.opened[0]
-		if err := r.decode(&batch.RecordBatch, limits.records); err != nil {
-			return Batch{}, fmt.Errorf("%w: in the batch at offset %d %w", errUnreadable, batch.FirstOffset, err)
+		if err := r.decode(&batch.RecordBatch, limit); err != nil {
+			return fmt.Errorf("%w: in the batch at offset %d %w", errUnreadable, batch.FirstOffset, err)
 		}
 		if batch.NumRecords == 0 {
 			r.opened[0], r.opened = openedBatch{}, r.opened[1:]
 		}
 	}
-	r.from = r.next
-	if len(r.opened) > 0 {
-		r.from = r.records[len(r.records)-1].Offset + 1
-	}
-	return Batch{Records: r.records, Next: r.from, End: max(r.end, r.next), Bytes: inflated + recordBytes*cap(r.records)}, nil
+	return nil
 }
 
 // open decompresses batches until they make a part, and returns how much is open then.
@@ -90,25 +106,48 @@ func (r *replyReader) open(limits partLimits) (records, inflated int) {
 	}
 	for records < limits.records && inflated < limits.inflatedBytes && r.wholeBatch() != nil {
 		raw := r.wholeBatch()
-		batch, err := openBatch(raw)
+		batch, err := r.openPiece(raw, limits.inflatedBytes)
 		if err != nil {
 			r.damage = err
 			break
 		}
-		r.unopened = r.unopened[len(raw):]
-		size := 0
-		if batch.Attributes&codecBits != 0 {
-			size = len(batch.Records)
-		}
-		inflated += size
-		if r.aborts.admit(&batch) {
-			r.opened = append(r.opened, openedBatch{batch, size})
+		inflated += batch.inflatedBytes
+		if r.aborts.admit(&batch.RecordBatch) {
+			r.opened = append(r.opened, batch)
 			records += int(batch.NumRecords)
 		}
+		if r.inflating != nil {
+			break
+		}
+		r.unopened = r.unopened[len(raw):]
 		// The header keeps the last offset even when compaction has removed that record.
 		r.next = max(r.next, batch.FirstOffset+int64(batch.LastOffsetDelta)+1)
 	}
 	return records, inflated
+}
+
+// openPiece returns a batch or, if it decompresses to more than limit bytes, its next piece.
+func (r *replyReader) openPiece(raw []byte, limit int) (batch openedBatch, err error) {
+	if r.inflating == nil {
+		batch.RecordBatch, err = verifyBatch(raw)
+		if err != nil || batch.NumRecords == 0 || batch.Attributes&codecBits == 0 {
+			return batch, cmp.Or(err, checkCount(&batch.RecordBatch))
+		}
+		r.inflating = inflaters.Get().(*inflater)
+		err = r.inflating.begin(batch.RecordBatch)
+	}
+	if err == nil {
+		batch.RecordBatch, err = r.inflating.next(limit)
+	}
+	if err != nil {
+		return batch, fmt.Errorf("decompress the batch at offset %d: %w", batch.FirstOffset, err)
+	}
+	if r.inflating.ended {
+		r.inflating.release()
+		r.inflating = nil
+	}
+	batch.inflatedBytes = cap(batch.Records)
+	return batch, checkCount(&batch.RecordBatch)
 }
 
 // wholeBatch returns the first unopened batch, or nil. The broker cuts the last one off at the byte limit.
@@ -125,25 +164,21 @@ func (r *replyReader) wholeBatch() []byte {
 
 func (r *replyReader) done() bool { return len(r.opened) == 0 && r.wholeBatch() == nil }
 
-// openBatch verifies one batch and decompresses its records.
-func openBatch(raw []byte) (batch kmsg.RecordBatch, err error) {
+func verifyBatch(raw []byte) (batch kmsg.RecordBatch, err error) {
 	if len(raw) > batchMagicAt && raw[batchMagicAt] != batchMagic {
 		return batch, fmt.Errorf("the log uses message format %d; format 2, of Kafka 0.11 and later, is needed", raw[batchMagicAt])
 	}
 	if batch.ReadFrom(raw) != nil || uint32(batch.CRC) != crc32.Checksum(raw[batchChecksumFrom:], castagnoli) {
 		return batch, fmt.Errorf("the batch at offset %d fails its checksum", batch.FirstOffset)
 	}
-	if batch.NumRecords == 0 {
-		return batch, nil
-	}
-	batch.Records, err = decompressor.Decompress(batch.Records, kgo.CompressionCodecType(batch.Attributes&codecBits))
-	if err != nil {
-		return batch, fmt.Errorf("decompress the batch at offset %d: %w", batch.FirstOffset, err)
-	}
-	if batch.NumRecords < 0 || int(batch.NumRecords) > len(batch.Records)/smallestRecord {
-		return batch, fmt.Errorf("the batch at offset %d cannot hold the %d records it claims", batch.FirstOffset, batch.NumRecords)
-	}
 	return batch, nil
+}
+
+func checkCount(batch *kmsg.RecordBatch) error {
+	if batch.NumRecords < 0 || int(batch.NumRecords) > len(batch.Records)/smallestRecord {
+		return fmt.Errorf("the batch at offset %d cannot hold the %d records it claims", batch.FirstOffset, batch.NumRecords)
+	}
+	return nil
 }
 
 type abortedTransaction = kmsg.FetchResponseTopicPartitionAbortedTransaction

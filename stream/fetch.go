@@ -30,7 +30,7 @@ const (
 // send an empty batch while it gets records from remote storage, so only Next reaching End means
 // that there are no more. An offset that is not in the log gives ErrOffsetOutOfRange.
 func (c *Client) Fetch(ctx context.Context, topic string, partition int, offset int64, wait time.Duration) (Batch, error) {
-	reply, err := c.fetch(ctx, topicPartition{topic, partition}, offset, wait, fetchBytes)
+	reply, err := c.fetch(ctx, topicPartition{topic, partition}, offset, wait, fetchBytes, nil)
 	if err != nil {
 		return Batch{}, err
 	}
@@ -39,17 +39,28 @@ func (c *Client) Fetch(ctx context.Context, topic string, partition int, offset 
 	return batch, err
 }
 
-// FetchParts is Fetch for a caller that has about so many bytes of memory for it. It asks for
-// less, and decodes the reply in parts as they are wanted. It yields at least one batch, or one
-// error. A batch can take more, which its Bytes shows, because a broker never splits what a
-// producer wrote at once. Release the batches, if at all, in order.
-func (c *Client) FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, bytes int) iter.Seq2[Batch, error] {
+// FetchMemory says how much memory FetchParts may take.
+type FetchMemory struct {
+	// PartBytes is about what two successive batches take, beside the broker's reply.
+	PartBytes int
+	// Admit, if set, learns a reply's size before the reply is read, and may wait until there is
+	// room for it. A reply is at least as large as what a producer wrote at once, which a broker
+	// never splits. After a failed attempt Admit is called again.
+	Admit func(ctx context.Context, replyBytes int) error
+}
+
+type admitter = func(ctx context.Context, replyBytes int) error
+
+// FetchParts is Fetch for a caller with limited memory. It decompresses and decodes the reply in
+// parts, as they are wanted. It yields at least one batch, or one error. Release the batches, if
+// at all, in order.
+func (c *Client) FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, memory FetchMemory) iter.Seq2[Batch, error] {
 	limits := partLimits{
-		records:       min(max(bytes/4/recordBytes, leastPartRecords), mostPartRecords),
-		inflatedBytes: min(max(bytes/4, leastFetchBytes), inflatedBytes),
+		records:       min(max(memory.PartBytes/4/recordBytes, leastPartRecords), mostPartRecords),
+		inflatedBytes: min(max(memory.PartBytes/4, leastFetchBytes), inflatedBytes),
 	}
 	return func(yield func(Batch, error) bool) {
-		reply, err := c.fetch(ctx, topicPartition{topic, partition}, offset, wait, min(limits.inflatedBytes, fetchBytes))
+		reply, err := c.fetch(ctx, topicPartition{topic, partition}, offset, wait, min(limits.inflatedBytes, fetchBytes), memory.Admit)
 		if err != nil {
 			yield(Batch{}, err)
 			return
@@ -72,16 +83,21 @@ type fetchReply struct {
 	memory *batchMemory
 }
 
-func (c *Client) fetch(ctx context.Context, p topicPartition, offset int64, wait time.Duration, bytes int) (*fetchReply, error) {
+func (c *Client) fetch(ctx context.Context, p topicPartition, offset int64, wait time.Duration, bytes int, admit admitter) (*fetchReply, error) {
 	wait = min(max(wait, 0), longestWait)
 	var reply *fetchReply
 	err := c.onLeader(ctx, p, forever, func(ctx context.Context, l *leader) error {
-		memory := batchMemories.Get().(*batchMemory)
-		// A fetch that waits must not sit on the memory of a much larger one.
-		if cap(memory.reply) > 2*bytes || recordBytes*cap(memory.records) > 4*bytes {
-			memory = new(batchMemory)
+		var memory *batchMemory
+		e := &exchange{request: fetchRequest(p, l, offset, wait, bytes), wait: wait}
+		e.makeRoom = func(size int) ([]byte, error) {
+			if admit != nil {
+				if err := admit(ctx, size); err != nil {
+					return nil, err
+				}
+			}
+			memory = reuseMemory(size)
+			return memory.reply, nil
 		}
-		e := &exchange{request: fetchRequest(p, l, offset, wait, bytes), wait: wait, reply: memory.reply}
 		if l.topicID == (topicID{}) {
 			e.newest = lastFetchByName
 		}
@@ -100,6 +116,15 @@ func (c *Client) fetch(ctx context.Context, p topicPartition, offset int64, wait
 		return nil, fetchFailed(p, offset, err)
 	}
 	return reply, nil
+}
+
+// reuseMemory passes over the memory of a much larger reply, which a small one would keep in use.
+func reuseMemory(replyBytes int) *batchMemory {
+	memory := batchMemories.Get().(*batchMemory)
+	if cap(memory.reply) > 2*replyBytes+leastFetchBytes {
+		return new(batchMemory)
+	}
+	return memory
 }
 
 func fetchFailed(p topicPartition, offset int64, err error) error {

@@ -115,7 +115,7 @@ func (s *Service) assemble(version string) (err error) {
 	}
 	s.Runner = runner.New(s.Client, runner.Config{
 		Store: s.Store, Group: group, Outputs: kafka.Topics.Outputs(), Partitioner: kafka.Partitioner,
-		Models: settings.Models, MemoryBytes: s.options.budget().State(), Logger: logger, Observer: observer, Beside: s.Relay.Run,
+		Models: settings.Models, Memory: s.options.budget(), Logger: logger, Observer: observer, Beside: s.Relay.Run,
 	})
 	handler, err := httpapi.New(httpapi.Config{
 		Access: settings.HTTP.Access(), Intake: s.Intake, Inspector: s.Inspector, Sources: s.Relay.Views,

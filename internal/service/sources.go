@@ -17,7 +17,7 @@ func (s *Service) newRelay(settings *config.Settings) (*relay.Relay, error) {
 	kafka := &settings.Kafka
 	r := relay.New(s.Client, relay.Config{
 		Group: kafka.Group, Events: kafka.Topics.Events, Partitioner: kafka.Partitioner, Store: s.Store,
-		MemoryBytes: s.options.budget().Work() / 2, Logger: s.options.Logger,
+		MemoryBytes: s.options.budget().Fetches.Size() / 2, Logger: s.options.Logger,
 	})
 	r.Update(relay.Plan{Sources: settings.Sources, Models: settings.Models, Registry: registry})
 	return r, nil

@@ -19,19 +19,23 @@ type Budget struct {
 	// Uploads is for the largest HTTP bodies and Bodies for others, which slow uploads thus cannot
 	// hold up. Events is for what is parsed from either.
 	Uploads, Bodies, Events *Pool
+	// Fetches is for records from when they arrive until they are applied, and Checkpoints for the
+	// copies of state that are on their way to the store.
+	Fetches, Checkpoints *Pool
 
 	total, usable int64
 	// withheld is the part of the state's share that has given way.
 	withheld atomic.Int64
 }
 
-// New divides so many bytes. The shares add up to nearly all of them, which is safe because few
+// New divides so many bytes. The shares add up to about all of them, which is safe because few
 // loads fill them all, and the state gives way to those that do.
 func New(total int64) *Budget {
 	usable := max(total-reserved, total*3/4)
 	return &Budget{
 		total: total, usable: usable,
 		Uploads: NewPool(usable / 8), Bodies: NewPool(usable / 24), Events: NewPool(usable / 12),
+		Fetches: NewPool(usable / 8), Checkpoints: NewPool(usable / 12),
 	}
 }
 
@@ -40,8 +44,8 @@ func (b *Budget) State() int64 { return b.fullState() - b.withheld.Load() }
 
 func (b *Budget) fullState() int64 { return b.usable / 2 }
 
-// Work is the share for records on their way in, and outputs and checkpoints on their way out.
-func (b *Budget) Work() int64 { return b.usable / 6 }
+// Outputs is the share for outputs on their way to Kafka.
+func (b *Budget) Outputs() int64 { return b.usable / 24 }
 
 // Broker is the share for the embedded broker's index of its log.
 func (b *Budget) Broker() int64 { return b.usable / 12 }

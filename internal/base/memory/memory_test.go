@@ -13,7 +13,8 @@ import (
 func TestTheSharesFitTheBudget(t *testing.T) {
 	for _, total := range []int64{256 << 20, 2 << 30, 64 << 30} {
 		b := New(total)
-		assert.LessOrEqual(t, b.State()+b.Work()+b.Broker()+b.Uploads.size+b.Bodies.size+b.Events.size, b.heapLimit())
+		fixed := b.Outputs() + b.Fetches.size + b.Checkpoints.size + b.Broker() + b.Uploads.size + b.Bodies.size + b.Events.size
+		assert.LessOrEqual(t, b.State()/4+fixed, b.heapLimit()*livePercent/100, "once the state has given way")
 	}
 }
 

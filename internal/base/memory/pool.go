@@ -19,14 +19,26 @@ func NewPool(size int64) *Pool {
 	return &Pool{size, semaphore.NewWeighted(size)}
 }
 
-// Take waits for an amount until ctx ends. One larger than the pool gets the whole pool, so that
-// any work can be done, if only by itself. Calls of release after the first do nothing.
-func (p *Pool) Take(ctx context.Context, amount int64) (release func(), err error) {
+// Size is the amount that the pool has in all.
+func (p *Pool) Size() int64 { return p.size }
+
+// Borrow waits for an amount until ctx ends. One larger than the pool gets the whole pool, so that
+// any work can be done, if only by itself.
+func (p *Pool) Borrow(ctx context.Context, amount int64) (*Loan, error) {
 	amount = min(amount, p.size)
 	if err := p.free.Acquire(ctx, amount); err != nil {
 		return nil, err
 	}
-	return p.releaser(amount), nil
+	return &Loan{pool: p, amount: amount}, nil
+}
+
+// Take is Borrow for a caller that gives all back at once.
+func (p *Pool) Take(ctx context.Context, amount int64) (release func(), err error) {
+	loan, err := p.Borrow(ctx, amount)
+	if err != nil {
+		return nil, err
+	}
+	return loan.Release, nil
 }
 
 // TryTake is Take without the wait.
@@ -35,9 +47,25 @@ func (p *Pool) TryTake(amount int64) (release func(), ok bool) {
 	if !p.free.TryAcquire(amount) {
 		return nil, false
 	}
-	return p.releaser(amount), true
+	return (&Loan{pool: p, amount: amount}).Release, true
 }
 
-func (p *Pool) releaser(amount int64) func() {
-	return sync.OnceFunc(func() { p.free.Release(amount) })
+// A Loan is an amount that a pool has lent. It is safe for concurrent use.
+type Loan struct {
+	pool   *Pool
+	mu     sync.Mutex
+	amount int64
 }
+
+// Keep gives back what the loan has beyond an amount.
+func (l *Loan) Keep(amount int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if amount < l.amount {
+		l.pool.free.Release(l.amount - amount)
+		l.amount = amount
+	}
+}
+
+// Release gives all back. Later calls do nothing.
+func (l *Loan) Release() { l.Keep(0) }

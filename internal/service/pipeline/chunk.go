@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	// chunkSize is how many events are decoded before their state is fetched in one read.
+	// chunkSize is how many events are decoded before their state is fetched in one read. Fewer are
+	// if their text reaches chunkBytes, since events can take ten times the memory of their text.
 	chunkSize    = 512
+	chunkBytes   = 128 << 10
 	chunksAtOnce = 4
 )
 
@@ -23,10 +25,25 @@ type chunk struct {
 	positions []engine.SourcePosition
 }
 
+// chunkLength returns how many of the first records make a chunk.
+func chunkLength(records []stream.Record) (length int) {
+	for bytes := 0; length < min(len(records), chunkSize) && bytes < chunkBytes; length++ {
+		bytes += len(records[length].Value)
+	}
+	return length
+}
+
+// decodeAll ends early if free is closed.
 func decodeAll(records []stream.Record, free <-chan *chunk, decoded chan<- *chunk) {
 	defer close(decoded)
-	for part := range slices.Chunk(records, chunkSize) {
-		decoded <- (<-free).decode(part)
+	for len(records) > 0 {
+		c, open := <-free
+		if !open {
+			return
+		}
+		length := chunkLength(records)
+		decoded <- c.decode(records[:length])
+		records = records[length:]
 	}
 }
 

@@ -3,8 +3,10 @@
 package pipeline
 
 import (
+	"errors"
+	"math"
+
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/wire"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -30,27 +32,23 @@ type Output struct {
 	Answers bool
 }
 
-// Pipeline is one partition's engine with its decoder. It is not safe for concurrent use.
+// Pipeline is one partition's engine. It is not safe for concurrent use.
 type Pipeline struct {
 	Engine *engine.Engine
-	chunks [chunksAtOnce]chunk
-	server server
+	layout layout
 }
 
 // Open fails as engine.Open does.
 func Open(models engine.Models, options engine.Options) (*Pipeline, error) {
-	var p Pipeline
-	var err error
-	for i := range p.chunks {
-		if p.chunks[i].decoder, err = wire.NewDecoder(models); err != nil {
-			return nil, err
-		}
-	}
-	if p.Engine, err = engine.Open(models, options); err != nil {
+	layout, err := newLayout(models)
+	if err != nil {
 		return nil, err
 	}
-	p.server.engine, p.server.tray = p.Engine, &p.server.trays[0]
-	return &p, nil
+	e, err := engine.Open(models, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Pipeline{Engine: e, layout: layout}, nil
 }
 
 // Process applies the records in order, and calls emit with each output. A zero Time means that a
@@ -58,45 +56,96 @@ func Open(models engine.Models, options engine.Options) (*Pipeline, error) {
 // from another goroutine, so it must not use the engine. After an error some outputs may be
 // missing, and the pipeline must be dropped.
 func (p *Pipeline) Process(records []stream.Record, emit func(*Output)) error {
-	if p.server.encoder.emit = emit; len(records) > chunkSize {
-		p.server.overlap()
+	for len(records) > 0 {
+		done, err := p.Advance(records, math.MaxInt, emit)
+		if err != nil {
+			return err
+		}
+		records = records[done:]
 	}
-	defer p.server.finish()
-	return p.Each(records, func(record *stream.Record, event *engine.Event) error {
-		p.server.cause = record
-		return p.Engine.Apply(event, &p.server)
-	})
+	return nil
 }
 
-// Each decodes the records and loads the state that they need, but leaves applying them to visit.
+// errEnough ends a visit early.
+var errEnough = errors.New("enough")
+
+// Advance is Process, but returns once the engine is full or the outputs have reached about
+// outputBytes. It always gets some work done, and returns how many records it has finished. If
+// the engine is Paused, it has begun the next, which the next call must begin with.
+func (p *Pipeline) Advance(records []stream.Record, outputBytes int, emit func(*Output)) (done int, err error) {
+	b := takeBuffers(p.layout)
+	defer b.release()
+	server := &b.server
+	server.begin(p.Engine, emit, chunkLength(records) < len(records))
+	defer server.finish()
+	err = p.each(b, records, func(record *stream.Record, event *engine.Event) error {
+		server.cause = record
+		if err := p.Engine.Apply(event, server); err != nil {
+			return err
+		}
+		if p.Engine.Paused() {
+			return errEnough
+		}
+		done++
+		if p.Engine.Full() || server.servedBytes >= outputBytes {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return done, nil
+	}
+	return done, err
+}
+
+// Each decodes the records and loads the state that they need, but leaves applying them to visit,
+// which may also checkpoint and trim the engine. An event lasts until visit returns.
 func (p *Pipeline) Each(records []stream.Record, visit func(*stream.Record, *engine.Event) error) error {
-	first, rest := &p.chunks[0], records[min(chunkSize, len(records)):]
+	b := takeBuffers(p.layout)
+	defer b.release()
+	return p.each(b, records, visit)
+}
+
+func (p *Pipeline) each(b *buffers, records []stream.Record, visit func(*stream.Record, *engine.Event) error) error {
+	length := chunkLength(records)
+	first, rest := b.chunk(0), records[length:]
 	if len(rest) == 0 {
 		return p.visitChunk(first.decode(records), visit)
 	}
 	// The other chunks are decoded on another core, while those before them are visited.
-	free, decoded := make(chan *chunk, len(p.chunks)), make(chan *chunk, len(p.chunks))
-	for i := 1; i < len(p.chunks); i++ {
-		free <- &p.chunks[i]
+	free, decoded := make(chan *chunk, chunksAtOnce), make(chan *chunk, chunksAtOnce)
+	for i := 1; i < chunksAtOnce; i++ {
+		free <- b.chunk(i)
 	}
 	go decodeAll(rest, free, decoded)
 	var err error
-	for c := first.decode(records[:chunkSize]); c != nil; c = <-decoded {
+	for c := first.decode(records[:length]); c != nil && err == nil; c = <-decoded {
+		err = p.visitChunk(c, visit)
 		if err == nil {
-			err = p.visitChunk(c, visit)
+			free <- c
+		} else {
+			close(free)
 		}
-		free <- c
+	}
+	for range decoded { //nolint:revive // waits for the goroutine
 	}
 	return err
 }
 
 func (p *Pipeline) visitChunk(c *chunk, visit func(*stream.Record, *engine.Event) error) error {
-	err := p.Engine.Prefetch(c.events)
-	for i := 0; i < len(c.events) && err == nil; i++ {
-		if i%engine.WarmSize == 0 {
-			p.Engine.Warm(c.events[i:])
+	for start := 0; start < len(c.events); {
+		count, err := p.Engine.Prefetch(c.events[start:])
+		for i := start; i < start+count && err == nil; i++ {
+			if (i-start)%engine.WarmSize == 0 {
+				p.Engine.Warm(c.events[i:])
+			}
+			err = visit(&c.records[i], &c.events[i])
+			c.events[i] = engine.Event{} // It would keep its key in memory.
 		}
-		err = visit(&c.records[i], &c.events[i])
+		if err != nil {
+			return err
+		}
+		start += count
 	}
-	return err
+	return nil
 }

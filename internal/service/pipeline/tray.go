@@ -10,6 +10,9 @@ const (
 	trayOutputs = 512
 	trayBytes   = 256 << 10
 	traysAtOnce = 4
+	// Encoded, an output takes about outputBytes, and numberBytes for each number that it lists.
+	outputBytes = 300
+	numberBytes = 24
 )
 
 // A tray holds copies of the engine's outputs until they are encoded, so that another core
@@ -24,6 +27,8 @@ type tray struct {
 	text    []byte
 	numbers []float64
 	awake   []bool
+	// nameBytes is the length of the experts' names that the outputs list.
+	nameBytes int
 }
 
 // served is an output's cause, its kind and its place among that kind.
@@ -46,6 +51,11 @@ func (t *tray) full() bool {
 	return len(t.order) >= trayOutputs || len(t.text)+8*len(t.numbers) >= trayBytes
 }
 
+// encodedBytes estimates the memory of the outputs once they are records.
+func (t *tray) encodedBytes() int {
+	return outputBytes*len(t.order) + len(t.text) + numberBytes*len(t.numbers) + t.nameBytes
+}
+
 // encode hands the outputs to e, in order, and empties the tray.
 func (t *tray) encode(e *encoder) {
 	for _, s := range t.order {
@@ -60,6 +70,8 @@ func (t *tray) encode(e *encoder) {
 			e.Expiry(&t.expiries[s.place])
 		}
 	}
+	clear(t.order) // The causes would keep their batch in memory.
+	t.nameBytes = 0
 	t.order, t.predictions, t.scores, t.rejections, t.expiries = t.order[:0], t.predictions[:0], t.scores[:0], t.rejections[:0], t.expiries[:0]
 	t.text, t.numbers, t.awake = t.text[:0], t.numbers[:0], t.awake[:0]
 }
@@ -81,6 +93,9 @@ func (t *tray) keepDatum(d *engine.Datum) {
 func (t *tray) keepPerExpert(p *engine.PerExpert) {
 	keep(&t.numbers, &p.Values)
 	keep(&t.awake, &p.Awake)
+	for _, name := range p.Names {
+		t.nameBytes += len(name)
+	}
 }
 
 // server is the engine's sink. It fills trays, and has them encoded.
@@ -92,6 +107,17 @@ type server struct {
 	trays   [traysAtOnce]tray
 	// filled and emptied are set while another goroutine encodes.
 	filled, emptied chan *tray
+	// servedBytes estimates the outputs since begin, and passedBytes those of earlier trays.
+	servedBytes, passedBytes int
+}
+
+// begin prepares for an engine's outputs. If many may come, another goroutine encodes them.
+func (s *server) begin(e *engine.Engine, emit func(*Output), many bool) {
+	s.engine, s.encoder.emit, s.tray = e, emit, &s.trays[0]
+	s.servedBytes, s.passedBytes = 0, 0
+	if many {
+		s.overlap()
+	}
 }
 
 // overlap has trays encoded by another goroutine, until finish.
@@ -117,10 +143,12 @@ func (s *server) finish() {
 		for range s.emptied { //nolint:revive // waits for the goroutine
 		}
 	}
-	s.tray, s.filled, s.emptied = &s.trays[0], nil, nil
+	s.filled, s.emptied = nil, nil
+	s.engine, s.cause, s.encoder.emit, s.encoder.output = nil, nil, nil, Output{}
 }
 
 func (s *server) pass() {
+	s.passedBytes = s.servedBytes
 	switch {
 	case s.engine.Err() != nil: // the outputs may be void
 		*s.tray = tray{}
@@ -133,7 +161,9 @@ func (s *server) pass() {
 }
 
 func (s *server) add(kind outputKind, count int) {
-	if s.order = append(s.order, served{s.cause, kind, count - 1}); s.full() {
+	s.order = append(s.order, served{s.cause, kind, count - 1})
+	s.servedBytes = s.passedBytes + s.encodedBytes()
+	if s.full() {
 		s.pass()
 	}
 }

@@ -71,7 +71,7 @@ func (r *reader) fetch(ctx context.Context) error {
 	}
 	asked := time.Now()
 	r.fetching.Store(true)
-	for batch, err := range r.log.FetchParts(ctx, r.topic, r.partition, r.offset, wait, int(r.MemoryBytes/r.reading.Load())) {
+	for batch, err := range r.log.FetchParts(ctx, r.topic, r.partition, r.offset, wait, stream.FetchMemory{PartBytes: int(r.MemoryBytes / r.reading.Load())}) {
 		isFirst := r.fetching.Swap(false)
 		if err != nil {
 			return err

@@ -26,7 +26,7 @@ import (
 
 // Log is the part of a stream.Client that a relay uses.
 type Log interface {
-	FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, bytes int) iter.Seq2[stream.Batch, error]
+	FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, memory stream.FetchMemory) iter.Seq2[stream.Batch, error]
 	Publish(ctx context.Context, topic string, partition int, records []stream.Record) error
 	Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error)
 	DescribeTopic(ctx context.Context, topic string) (stream.TopicInfo, error)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
 )
@@ -14,12 +15,8 @@ const (
 	// longestRest, nor more frequent than the pulse.
 	restPerEffort = 20
 	longestRest   = 2 * time.Second
-	// At any of these the next checkpoint is due at once, and no more records are applied
-	// until it can start. That bounds the work done, and repeated, while the store is down.
-	maxUnsavedEntries = 20_000
+	// maxUnsavedRecords bounds the work that is done, and repeated, while the store is down.
 	maxUnsavedRecords = 1_000_000
-	// A checkpoint is a copy, so it may hold only one part in budgetPerCheckpoint of the state.
-	budgetPerCheckpoint = 4
 )
 
 // saver is the apply stage's knowledge of checkpoints. One at a time is on its way.
@@ -31,20 +28,17 @@ type saver struct {
 	taken    int64
 	encoding time.Duration
 	due      time.Time
+	// changed is set once a turn has followed that checkpoint. The offset need not show it.
+	changed bool
+	// copyLoan is the memory of the checkpoint on its way. The commit stage repays it.
+	copyLoan *memory.Loan
 	// crowded is set while entries that await a checkpoint keep memory over its budget.
 	crowded bool
 }
 
+// full reports whether the next checkpoint is due at once. No records are applied until it can start.
 func (s *session) full() bool {
-	entries, bytes := s.pipeline.Engine.Unsaved()
-	return s.crowded || entries >= maxUnsavedEntries || bytes > s.budget()/budgetPerCheckpoint || s.offset-s.taken >= maxUnsavedRecords
-}
-
-// budget is the partition's part of the memory for state.
-func (s *session) budget() int64 { return s.MemoryBytes / int64(len(s.share.partitions)) }
-
-func (s *session) trim() {
-	s.crowded = !s.pipeline.Engine.Trim(s.budget())
+	return s.crowded || s.pipeline.Engine.CheckpointDue() || s.offset-s.taken >= maxUnsavedRecords
 }
 
 func (s *session) saveIfDue() error {
@@ -53,13 +47,19 @@ func (s *session) saveIfDue() error {
 		s.confirm(took)
 	default:
 	}
-	if s.busy || s.offset == s.taken || time.Now().Before(s.due) && !s.full() {
+	if s.busy || s.offset == s.taken && !s.changed || time.Now().Before(s.due) && !s.full() {
 		return nil
 	}
 	return s.save()
 }
 
 func (s *session) save() error {
+	_, unsaved := s.pipeline.Engine.Unsaved()
+	loan, err := s.account.borrow(s.lasting, s.account.budget.Checkpoints, unsaved)
+	if err != nil {
+		return context.Cause(s.lasting)
+	}
+	s.copyLoan = loan
 	checkpoint, err := s.takeCheckpoint()
 	if err == nil {
 		s.busy = true
@@ -74,13 +74,17 @@ func (s *session) takeCheckpoint() (*state.Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.taken, s.encoding = s.offset, time.Since(began)
+	s.taken, s.encoding, s.changed = s.offset, time.Since(began), false
+	if s.pipeline.Engine.Paused() {
+		// The record at the offset has been answered in part, so it must be finished under the same settings.
+		s.mark.Answered = max(s.mark.Answered, s.offset+1)
+	}
 	return stored.Checkpoint(changes, &s.mark, s.offset), nil
 }
 
 func (s *session) confirm(took time.Duration) {
 	s.pipeline.Engine.Saved()
-	s.pipeline.Engine.Recycle()
+	s.pipeline.Engine.Recycle(s.account.spareBytes(s.account.budget.Checkpoints.Size()))
 	s.busy, s.due = false, time.Now().Add(min(max(restPerEffort*(s.encoding+took), pulseEvery/2), longestRest))
 	s.trim()
 }
@@ -110,6 +114,7 @@ func (s *session) commit(commits <-chan *state.Checkpoint) {
 			s.fail(err)
 			return
 		}
+		s.account.repay(s.copyLoan)
 		s.saved <- time.Since(began)
 	}
 }
@@ -130,8 +135,9 @@ func (s *session) store(checkpoint *state.Checkpoint) error {
 // load is the engine's source.
 func (s *session) load(names []string) (values [][]byte, err error) {
 	err = s.outlast(func(ctx context.Context) error {
-		// One tick can need more loads than the watchdog would wait for.
-		if values, err = s.lease.Load(ctx, names); err == nil {
+		// One turn can need more loads than the watchdog would wait for.
+		values, err = s.lease.Load(ctx, names)
+		if err == nil {
 			s.progress()
 		}
 		return err

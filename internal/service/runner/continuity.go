@@ -1,10 +1,13 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/weighvane/weighvane/internal/base/clock"
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -23,19 +26,82 @@ type cursor struct {
 	confirmed bool
 }
 
-// fetchNext returns the next batch, once it is known to continue what was read before.
-func (s *session) fetchNext(ctx context.Context, c *cursor) (stream.Batch, error) {
-	batch, err := s.log.Fetch(ctx, s.Group.Topic, s.number, c.offset, fetchWait)
-	if err != nil {
-		return batch, err
+// fetch is the first stage.
+func (s *session) fetch(ctx context.Context, from cursor, batches chan<- fetched) {
+	var err error
+	for err == nil {
+		err = s.fetchOnce(ctx, &from, batches)
 	}
+	if ctx.Err() == nil {
+		_ = deliver(ctx, batches, fetched{err: err}) // the session is ending either way
+	}
+}
+
+func deliver(ctx context.Context, batches chan<- fetched, batch fetched) error {
+	select {
+	case batches <- batch:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// fetchOnce delivers the parts of one reply, once it is known to continue what was read before.
+func (s *session) fetchOnce(ctx context.Context, c *cursor, batches chan<- fetched) error {
+	reply := replyLoan{account: s.account}
+	defer reply.repay()
+	var lastBytes int
+	for batch, err := range s.log.FetchParts(ctx, s.Group.Topic, s.number, c.offset, fetchWait, reply.memory()) {
+		if err == nil {
+			err = s.follow(ctx, c, &batch)
+		}
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return err
+		}
+		lastBytes = batch.Bytes
+		s.account.addUser(reply.loan)
+		if err := deliver(ctx, batches, fetched{Batch: batch, loan: reply.loan, at: time.Now()}); err != nil {
+			s.account.repay(reply.loan)
+			return err
+		}
+	}
+	if reply.loan != nil {
+		reply.loan.Keep(int64(lastBytes))
+	}
+	return nil
+}
+
+// A replyLoan borrows the memory for one reply and its parts, when the reply arrives. A fetch that
+// waits for records thus holds none.
+type replyLoan struct {
+	account *account
+	loan    *memory.Loan
+}
+
+func (r *replyLoan) memory() stream.FetchMemory {
+	a := r.account
+	return stream.FetchMemory{PartBytes: int(a.partBytes()), Admit: func(ctx context.Context, replyBytes int) (err error) {
+		r.repay()
+		r.loan, err = a.borrow(ctx, a.budget.Fetches, int64(replyBytes)+a.partBytes()+decompressorBytes)
+		return err
+	}}
+}
+
+func (r *replyLoan) repay() {
+	r.account.repay(r.loan)
+	r.loan = nil
+}
+
+// follow moves the cursor past a batch, if that continues what was read before.
+func (s *session) follow(ctx context.Context, c *cursor, batch *stream.Batch) error {
 	if batch.TopicID != c.topicID && batch.TopicID != "" && c.topicID != "" {
-		return batch, errOtherTopic
+		return errOtherTopic
 	}
 	if c.last != nil && (!c.confirmed || c.epoch != batch.LeaderEpoch) {
-		// Retention may have taken the record, which leaves nothing to compare.
-		if err := s.confirmLast(ctx, *c.last); err != nil && !errors.Is(err, stream.ErrOffsetOutOfRange) {
-			return batch, err
+		// This fetch borrows nothing, since two sessions that each held a loan and waited for
+		// another could wait for good. Retention may have taken the record, which leaves nothing to compare.
+		if err := s.confirmLast(ctx, *c.last, stream.FetchMemory{}); err != nil && !errors.Is(err, stream.ErrOffsetOutOfRange) {
+			return err
 		}
 	}
 	c.offset = batch.Next
@@ -44,21 +110,22 @@ func (s *session) fetchNext(ctx context.Context, c *cursor) (stream.Batch, error
 	if len(batch.Records) > 0 {
 		c.last = stored.FingerprintOf(batch.Records)
 	}
-	return batch, nil
+	return nil
 }
 
 // confirmLast returns a *Stop unless the log still has the last record that was read.
-func (s *session) confirmLast(ctx context.Context, last stored.Fingerprint) error {
+func (s *session) confirmLast(ctx context.Context, last stored.Fingerprint, room stream.FetchMemory) error {
+	room.PartBytes = 0 // One record is enough.
 	for {
-		batch, err := s.log.Fetch(ctx, s.Group.Topic, s.number, last.Offset, fetchWait)
-		if err != nil {
-			return err
-		}
-		found := stored.FingerprintOf(batch.Records[:min(len(batch.Records), 1)])
-		batch.Release()
-		// An empty answer proves nothing: the broker may be getting the record from remote storage.
-		if batch.Next > last.Offset {
-			if stop := CheckLast(last, found); stop != nil {
+		for batch, err := range s.log.FetchParts(ctx, s.Group.Topic, s.number, last.Offset, fetchWait, room) {
+			if err != nil {
+				return err
+			}
+			// An empty answer proves nothing: the broker may be getting the record from remote storage.
+			if batch.Next <= last.Offset {
+				continue
+			}
+			if stop := CheckLast(last, stored.FingerprintOf(batch.Records[:min(len(batch.Records), 1)])); stop != nil {
 				return stop
 			}
 			return nil

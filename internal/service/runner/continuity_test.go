@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"iter"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -37,7 +38,7 @@ func (l *versionedLog) Fetch(ctx context.Context, topic string, partition int, o
 	if partition == home && offset < l.first.Load() {
 		return stream.Batch{}, stream.ErrOffsetOutOfRange
 	}
-	batch, err := l.Log.Fetch(ctx, topic, partition, offset, wait)
+	batch, err := l.Log.(fetcher).Fetch(ctx, topic, partition, offset, wait)
 	if partition == home && l.empty.Add(-1) >= 0 {
 		time.Sleep(500 * time.Millisecond)
 		batch = stream.Batch{Next: offset, End: batch.End}
@@ -166,4 +167,8 @@ func TestAnInstanceOutlivesADeletedTopicOrARevokedPermission(t *testing.T) {
 			assert.NoError(t, stop())
 		})
 	}
+}
+
+func (l *versionedLog) FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, memory stream.FetchMemory) iter.Seq2[stream.Batch, error] {
+	return inParts(ctx, l, topic, partition, offset, wait, memory)
 }

@@ -19,6 +19,12 @@ const (
 // maxStampBytes keeps a stranger's header of that name from making an output too large.
 const maxStampBytes = 64
 
+const (
+	// outputOverhead is the memory of an output's record and headers, beside their text.
+	outputOverhead = 200
+	leastTextBytes = 4 << 10
+)
+
 // Routes holds how many partitions each output topic has.
 type Routes [pipeline.TopicCount]int
 
@@ -42,6 +48,8 @@ type Outbox struct {
 	headers []stream.Header
 	// source is the value of every source-partition header.
 	source []byte
+	// bytes is about the memory of the outputs.
+	bytes int64
 }
 
 // NewOutbox returns an empty Outbox for a partition of the events topic.
@@ -60,6 +68,7 @@ func (o *Outbox) Add(output *pipeline.Output) {
 	if len(partitions) > 1 && output.Key != nil {
 		partition = o.config.Partitioner.Partition(output.Key, len(partitions))
 	}
+	o.bytes += int64(outputOverhead + len(output.Key) + len(output.Value))
 	var digits [20]byte
 	offset := o.keep(strconv.AppendInt(digits[:0], output.Cause.Offset, 10))
 	start := len(o.headers)
@@ -73,6 +82,10 @@ func (o *Outbox) Add(output *pipeline.Output) {
 func (o *Outbox) keep(b []byte) []byte {
 	if b == nil {
 		return nil
+	}
+	if len(o.text)+len(b) > cap(o.text) {
+		// Earlier records keep the memory that they point to, so nothing is copied.
+		o.text = make([]byte, 0, max(2*cap(o.text), len(b), leastTextBytes))
 	}
 	o.text = append(o.text, b...)
 	return o.text[len(o.text)-len(b):]
@@ -89,6 +102,6 @@ func (o *Outbox) Publish(ctx context.Context, log Log) error {
 			}
 		}
 	}
-	o.text, o.headers = o.text[:0], o.headers[:0]
+	o.text, o.headers, o.bytes = o.text[:0], o.headers[:0], 0
 	return writes.Wait()
 }

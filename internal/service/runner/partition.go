@@ -17,6 +17,8 @@ const (
 	// waitingAfter without progress shows as Waiting; stalledAfter starts the partition again.
 	waitingAfter = 5 * time.Second
 	stalledAfter = 2 * time.Minute
+	// yieldAfter without progress does so too, if others wait for memory that the session holds.
+	yieldAfter = 20 * time.Second
 	// stuckAfter is how long abandoned work may take to return before the instance gives up.
 	stuckAfter = 20 * time.Second
 	// handoverGrace is how long the last outputs and checkpoint may take.
@@ -26,7 +28,10 @@ const (
 	longestRefusedRetry = time.Minute
 )
 
-var errStalled = errors.New("no progress for " + stalledAfter.String())
+var (
+	errStalled = errors.New("no progress for " + stalledAfter.String())
+	errYielded = errors.New("no progress for " + yieldAfter.String() + ", while other partitions wait for memory")
+)
 
 // partition is one owned partition, across its sessions.
 type partition struct {
@@ -34,6 +39,7 @@ type partition struct {
 	log    Log
 	number int
 	share  share
+	ledger *ledger
 	logger *slog.Logger
 	// progressed is when records were last fetched or published, or state loaded, in Unix nanoseconds.
 	progressed atomic.Int64
@@ -44,8 +50,8 @@ type partition struct {
 	backlog *backlog
 }
 
-func newPartition(r *Runner, number int, s share) *partition {
-	p := &partition{Config: &r.config, log: r.log, number: number, share: s, logger: r.config.Logger.With("partition", number)}
+func newPartition(r *Runner, number int, s share, l *ledger) *partition {
+	p := &partition{Config: &r.config, log: r.log, number: number, share: s, ledger: l, logger: r.config.Logger.With("partition", number)}
 	p.status = PartitionStatus{Partition: number, State: Starting}
 	p.progress()
 	return p
@@ -99,18 +105,26 @@ func (p *partition) watch(ctx context.Context) (stuck bool, err error) {
 	defer abandon(nil)
 	p.progress()
 	ended := make(chan error, 1)
-	go func() { ended <- p.runSession(ctx, lasting) }()
+	account := p.ledger.newAccount()
+	go func() { ended <- p.runSession(ctx, lasting, account) }()
 
 	watchdog := time.NewTicker(time.Second)
 	defer watchdog.Stop()
 	// Ticks are counted, not timed: a process that wakes from a pause has not stalled.
 	var idle, leaving, abandoned time.Duration
+	var last standing
 	for seen := p.progressed.Load(); abandoned < stuckAfter; {
 		select {
 		case err := <-ended:
 			return false, err
 		case <-watchdog.C:
 		}
+		// To wait in a queue that moves is no stall.
+		standing := account.standing()
+		if standing.waits && standing.returns != last.returns {
+			p.progress()
+		}
+		last = standing
 		idle += time.Second
 		if now := p.progressed.Load(); now != seen {
 			seen, idle = now, 0
@@ -125,6 +139,8 @@ func (p *partition) watch(ctx context.Context) (stuck bool, err error) {
 			abandon(errors.New("no answer within " + handoverGrace.String()))
 		case idle >= stalledAfter:
 			abandon(errStalled)
+		case idle >= yieldAfter && standing.blocks:
+			abandon(errYielded)
 		}
 	}
 	return true, nil

@@ -3,36 +3,31 @@ package runner
 import (
 	"time"
 
-	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/state"
 )
-
-// maxOutboxBytes bounds memory when few records cause many outputs, as a tick can.
-const maxOutboxBytes = 4 << 20
 
 // A parcel holds an outbox or a checkpoint.
 type parcel struct {
 	outbox     *Outbox
 	checkpoint *state.Checkpoint
-	// events and fetchedAt describe the batch that the outbox completes, if it does.
+	// events and fetchedAt describe the records that the outbox answers.
 	events    int
 	fetchedAt time.Time
 }
 
-func (s *session) emit(output *pipeline.Output) {
-	if s.outbox.Add(output); len(s.outbox.text) >= maxOutboxBytes {
-		s.sendOutbox(0, time.Time{})
+func (s *session) takeOutbox() *Outbox {
+	select {
+	case outbox := <-s.spare:
+		return outbox
+	default:
+		return s.NewOutbox(s.number, s.routes)
 	}
 }
 
-func (s *session) sendOutbox(events int, fetchedAt time.Time) {
+func (s *session) sendOutbox(outbox *Outbox, events int, fetchedAt time.Time) {
 	s.unpublished.Add(1)
-	s.send(parcel{outbox: s.outbox, events: events, fetchedAt: fetchedAt})
-	select {
-	case s.outbox = <-s.spare:
-	default:
-		s.outbox = s.NewOutbox(s.number, s.routes)
-	}
+	s.account.addOutputs(outbox.bytes)
+	s.send(parcel{outbox: outbox, events: events, fetchedAt: fetchedAt})
 }
 
 func (s *session) send(p parcel) {
@@ -59,17 +54,23 @@ func (s *session) publish(commits chan<- *state.Checkpoint) {
 }
 
 func (s *session) deliver(p parcel) {
+	bytes := p.outbox.bytes
 	// The log waits out an outage, so an error is a refusal unless the session has ended already.
 	if err := p.outbox.Publish(s.lasting, s.log); err != nil {
 		s.fail(stopf(KafkaRefused, "%v", err))
 		return
 	}
-	s.unpublished.Add(-1)
-	if s.progress(); p.events > 0 {
+	s.progress()
+	if p.events > 0 {
 		s.Observer.Answered(p.events, time.Since(p.fetchedAt))
 	}
+	if bytes <= s.account.spareBytes(s.account.budget.Outputs()/maxUnpublished) {
+		s.spare <- p.outbox
+	}
+	s.unpublished.Add(-1)
+	s.account.addOutputs(-bytes)
 	select {
-	case s.spare <- p.outbox:
+	case s.published <- struct{}{}:
 	default:
 	}
 }

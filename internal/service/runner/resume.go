@@ -91,7 +91,9 @@ func (s *session) verifyLog(ctx context.Context, first, end int64) error {
 	if !retained {
 		return nil
 	}
-	return s.confirmLast(ctx, *found.Last)
+	reply := replyLoan{account: s.account}
+	defer reply.repay()
+	return s.confirmLast(ctx, *found.Last, reply.memory())
 }
 
 // openPipeline opens the engine under the settings that hold at the session's offset, and sets

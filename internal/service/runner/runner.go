@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weighvane/weighvane/internal/base/clock"
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/stored"
@@ -21,8 +23,8 @@ import (
 	"github.com/weighvane/weighvane/stream"
 )
 
-// DefaultMemoryBytes is the state that an instance keeps in memory unless told otherwise.
-const DefaultMemoryBytes = 1 << 30
+// defaultMemoryBytes is the budget of a runner that is given none.
+const defaultMemoryBytes = 2 << 30
 
 // Config says what to run. Every topic must exist.
 type Config struct {
@@ -32,10 +34,10 @@ type Config struct {
 	Outputs     [pipeline.TopicCount]string
 	Partitioner stream.Partitioner
 	Models      engine.Models
-	// MemoryBytes, Logger and Observer are optional.
-	MemoryBytes int64
-	Logger      *slog.Logger
-	Observer    Observer
+	// Memory, Logger and Observer are optional.
+	Memory   *memory.Budget
+	Logger   *slog.Logger
+	Observer Observer
 	// Beside, which is optional too, runs during each assignment, and returns when its context ends.
 	// It gets the partitions that are owned, and the number that the topic has.
 	Beside func(ctx context.Context, owned []int, partitions int)
@@ -43,7 +45,7 @@ type Config struct {
 
 // Log is the part of a stream.Client that a partition uses.
 type Log interface {
-	Fetch(ctx context.Context, topic string, partition int, offset int64, wait time.Duration) (stream.Batch, error)
+	FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, memory stream.FetchMemory) iter.Seq2[stream.Batch, error]
 	Publish(ctx context.Context, topic string, partition int, records []stream.Record) error
 	Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error)
 	Partitions(ctx context.Context, topic string) (int, error)
@@ -85,7 +87,7 @@ func New(client *stream.Client, config Config) *Runner {
 
 func newRunner(log Log, config Config) *Runner {
 	config.Partitioner = cmp.Or(config.Partitioner, stream.Murmur2)
-	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
+	config.Memory = cmp.Or(config.Memory, memory.New(defaultMemoryBytes))
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.Observer = cmp.Or[Observer](config.Observer, unobserved{})
 	return &Runner{config: config, log: log}
@@ -156,8 +158,9 @@ var errRejoin = errors.New("rejoin the group")
 
 func (r *Runner) work(ctx context.Context, s share) error {
 	owned := make([]*partition, len(s.partitions))
+	shared := &ledger{budget: r.config.Memory, partitions: int64(len(owned))}
 	for i, number := range s.partitions {
-		owned[i] = newPartition(r, number, s)
+		owned[i] = newPartition(r, number, s, shared)
 	}
 	r.config.Logger.Info("joined the group", "group", r.config.Group.Name, "partitions", fmt.Sprint(s.partitions))
 	r.own(owned, true)

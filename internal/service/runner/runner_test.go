@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -126,18 +127,18 @@ func TestWorkIsBoundedWhileTheStoreIsDownAndResumesByItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(1)
 		r := w.instance(simModels(false))
-		r.config.MemoryBytes = 1
+		r.config.Memory = memory.New(1)
 		stop := start(t, r)
 		w.setDown("commit")
 		for i := range 200 {
 			w.send(`"model":"series","value":%d`, i)
 		}
-		time.Sleep(30 * time.Second)
+		time.Sleep(yieldAfter - time.Second)
 		assert.LessOrEqual(t, len(w.values("predictions")), 12, "one fetch at most")
 		assert.Equal(t, Waiting, r.Status().Partitions[home].State)
 
 		w.setDown()
-		time.Sleep(10 * time.Second)
+		time.Sleep(30 * time.Second)
 		assert.Len(t, w.values("predictions"), 200)
 		status := r.Status().Partitions[home]
 		assert.Equal(t, Running, status.State)

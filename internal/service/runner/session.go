@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/stored"
@@ -18,6 +19,8 @@ import (
 const (
 	fetchWait  = time.Second
 	pulseEvery = 100 * time.Millisecond
+	// maxUnpublished is how many turns' outputs may be on their way.
+	maxUnpublished = 2
 )
 
 // A session is work on a partition under one lease and one set of settings. Its stages overlap:
@@ -31,11 +34,14 @@ type session struct {
 	lasting context.Context
 	fail    context.CancelCauseFunc
 
+	account     *account
 	lease       state.Lease
 	routes      Routes
 	parcels     chan parcel
 	spare       chan *Outbox
 	unpublished atomic.Int32
+	// published wakes the apply stage.
+	published chan struct{}
 	// applied, committed and tickDue are what the chores need to know.
 	applied, committed, tickDue atomic.Int64
 
@@ -47,7 +53,9 @@ type session struct {
 	// end is the log's, and caughtUp is set once a fetch has reached it.
 	end      int64
 	caughtUp bool
-	outbox   *Outbox
+	// batch is the one being applied, with the records that are left, or nil.
+	batch    *fetched
+	workedAt time.Time
 	saver
 	skew skewMeter
 	// emptyAt is when the last fetch found the end of the log, or zero if it did not.
@@ -56,16 +64,21 @@ type session struct {
 	shownAt time.Time
 }
 
-// fetched is the outcome of one fetch.
+// fetched is one part of a fetch, or why there is none.
 type fetched struct {
 	stream.Batch
-	at  time.Time
-	err error
+	loan *memory.Loan
+	at   time.Time
+	err  error
 }
 
 // runSession returns nil when ctx ends, or other settings or routes are due, and all is committed.
-func (p *partition) runSession(ctx, lasting context.Context) error {
-	s := &session{partition: p, parcels: make(chan parcel, 2), spare: make(chan *Outbox, 4)}
+func (p *partition) runSession(ctx, lasting context.Context, account *account) error {
+	defer account.close()
+	s := &session{
+		partition: p, account: account,
+		parcels: make(chan parcel, maxUnpublished+1), spare: make(chan *Outbox, maxUnpublished), published: make(chan struct{}, 1),
+	}
 	s.lasting, s.fail = context.WithCancelCause(lasting)
 	defer s.fail(nil)
 	working, stopWorking := context.WithCancel(ctx)
@@ -90,6 +103,8 @@ func (p *partition) runSession(ctx, lasting context.Context) error {
 
 	err := s.apply(working, batches)
 	stopWorking()
+	s.account.endTurn()
+	s.dropBatch()
 	if s.pipeline.Engine.Err() == nil {
 		err = cmp.Or(err, s.saveLast())
 	}
@@ -117,86 +132,120 @@ func (s *session) begin(ctx context.Context) error {
 		return err
 	}
 	s.pipeline.Engine.Saved()
-	s.outbox, s.shown = s.NewOutbox(s.number, s.routes), s.pipeline.Engine.Summary()
+	s.shown = s.pipeline.Engine.Summary()
 	s.announce()
 	s.logger.Info("resumed", "offset", s.offset, "lag", s.end-s.offset)
 	return nil
 }
 
-func (s *session) fetch(ctx context.Context, from cursor, batches chan<- fetched) {
-	for {
-		batch, err := s.fetchNext(ctx, &from)
-		if ctx.Err() != nil {
-			return
-		}
-		select {
-		case batches <- fetched{batch, time.Now(), err}:
-		case <-ctx.Done():
-			return
-		}
-		if err != nil {
-			return
-		}
-	}
-}
-
+// apply is the second stage.
 func (s *session) apply(ctx context.Context, batches <-chan fetched) error {
 	pulse := time.NewTicker(pulseEvery)
 	defer pulse.Stop()
 	for s.offset < s.until && ctx.Err() == nil {
+		if time.Since(s.shownAt) >= pulseEvery {
+			s.trim()
+			s.show()
+		}
 		if err := s.saveIfDue(); err != nil {
 			return err
 		}
-		if time.Since(s.shownAt) >= pulseEvery {
-			s.show()
+		var next <-chan fetched
+		var turn <-chan struct{}
+		switch {
+		case s.full() || s.unpublished.Load() >= maxUnpublished || ctx.Err() != nil:
+			s.account.endTurn()
+		case s.batch == nil:
+			next = batches
+		default:
+			turn = s.account.askTurn()
 		}
-		next := batches
-		if s.full() {
-			next = nil
-		}
+		var err error
 		select {
 		case batch := <-next:
-			if err := s.applyBatch(batch); err != nil {
-				return err
-			}
+			err = s.accept(&batch)
+		case <-turn:
+			err = s.takeTurn()
 		case took := <-s.saved:
 			s.confirm(took)
+		case <-s.published:
 		case <-pulse.C:
 		case <-ctx.Done():
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (s *session) applyBatch(batch fetched) error {
+// accept makes a batch the one to apply.
+func (s *session) accept(batch *fetched) error {
 	if batch.err != nil {
 		return batch.err
 	}
-	defer batch.Release()
-	// Fetching goes on for a while when publishing is stuck, and must not hide that. Nor is it
-	// progress when the broker has records and sends none.
-	if s.unpublished.Load() == 0 && (batch.Next > s.offset || batch.Next >= batch.End) {
-		s.progress()
+	// It is no progress when the broker has records and sends none.
+	if batch.Next > s.offset || batch.Next >= batch.End {
+		s.progressUnlessPublishing()
 	}
-	records := batch.Records
-	records = records[:sort.Search(len(records), func(i int) bool { return records[i].Offset >= s.until })]
-	s.skew.measure(records, s.emptyAt, batch.at)
+	batch.Records = batch.Records[:sort.Search(len(batch.Records), func(i int) bool { return batch.Records[i].Offset >= s.until })]
+	s.skew.measure(batch.Records, s.emptyAt, batch.at)
 	s.emptyAt = time.Time{}
 	if batch.Next >= batch.End {
 		s.emptyAt = batch.at
 	}
-	if len(records) > 0 {
-		if err := s.pipeline.Process(records, s.emit); err != nil {
-			return err
-		}
-		s.mark.Last = stored.FingerprintOf(records)
-		s.sendOutbox(len(records), batch.at)
-		s.trim()
+	s.batch = batch
+	s.end = batch.End
+	s.moveOn()
+	return nil
+}
+
+// progressUnlessPublishing keeps work that goes on for a while from hiding that publishing is stuck.
+func (s *session) progressUnlessPublishing() {
+	if s.unpublished.Load() == 0 {
+		s.progress()
 	}
-	s.offset, s.end = min(batch.Next, s.until), batch.End
+}
+
+// takeTurn applies as much of the batch as there is room for.
+func (s *session) takeTurn() error {
+	defer s.account.endTurn()
+	s.workedAt = time.Now()
+	s.trim()
+	records, outbox := s.batch.Records, s.takeOutbox()
+	done, err := s.pipeline.Advance(records, s.account.outputBytes(), outbox.Add)
+	if err != nil {
+		return err
+	}
+	if done > 0 {
+		s.mark.Last = stored.FingerprintOf(records[:done])
+	}
+	s.changed = true
+	s.sendOutbox(outbox, done, s.batch.at)
+	s.batch.Records = records[done:]
+	s.moveOn()
+	s.trim()
+	return nil
+}
+
+// moveOn sets the offset to the batch's next record, or drops the batch if it has none left.
+func (s *session) moveOn() {
+	if len(s.batch.Records) > 0 {
+		s.offset = s.batch.Records[0].Offset
+	} else {
+		s.offset = min(s.batch.Next, s.until)
+		s.dropBatch()
+	}
 	s.caughtUp = s.offset >= s.end
 	s.announce()
-	return nil
+}
+
+func (s *session) dropBatch() {
+	if s.batch != nil {
+		s.batch.Release()
+		s.account.repay(s.batch.loan)
+		s.batch = nil
+	}
 }
 
 // show refreshes the partition's status, and tells the observer what has been counted since.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -21,6 +22,8 @@ const (
 type simLog struct {
 	topics       map[string]*[simPartitions][]stream.Record
 	groupOffsets map[int]int64
+	// written holds the true time of each record of the events topic.
+	written [simPartitions][]time.Time
 	// grown is closed, and replaced, whenever the events topic grows.
 	grown chan struct{}
 }
@@ -33,6 +36,7 @@ func (l *simLog) append(topic string, partition int, r stream.Record) {
 		r.Headers[i].Value = bytes.Clone(r.Headers[i].Value)
 	}
 	if *log = append(*log, r); topic == eventsTopic {
+		l.written[partition] = append(l.written[partition], time.Now())
 		close(l.grown)
 		l.grown = make(chan struct{})
 	}
@@ -191,4 +195,31 @@ func (p *process) rebalanceIf(needed func() bool) {
 	if !p.dead && needed() {
 		p.generation++
 	}
+}
+
+type fetcher interface {
+	Fetch(ctx context.Context, topic string, partition int, offset int64, wait time.Duration) (stream.Batch, error)
+}
+
+// inParts gives a fetch in parts of five records, once memory has admitted it.
+func inParts(ctx context.Context, log fetcher, topic string, partition int, offset int64, wait time.Duration, memory stream.FetchMemory) iter.Seq2[stream.Batch, error] {
+	return func(yield func(stream.Batch, error) bool) {
+		batch, err := log.Fetch(ctx, topic, partition, offset, wait)
+		batch.Bytes = 100 * len(batch.Records)
+		if err == nil && memory.Admit != nil {
+			err = memory.Admit(ctx, batch.Bytes)
+		}
+		for ; err == nil && len(batch.Records) > 5; batch.Records = batch.Records[5:] {
+			part := batch
+			part.Records, part.Next = batch.Records[:5], batch.Records[5].Offset
+			if !yield(part, nil) {
+				return
+			}
+		}
+		yield(batch, err)
+	}
+}
+
+func (p *process) FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, memory stream.FetchMemory) iter.Seq2[stream.Batch, error] {
+	return inParts(ctx, p, topic, partition, offset, wait, memory)
 }

@@ -76,7 +76,7 @@ type relayLog struct {
 	commits map[string]map[int]int64
 }
 
-func (l relayLog) FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, _ int) iter.Seq2[stream.Batch, error] {
+func (l relayLog) FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, _ stream.FetchMemory) iter.Seq2[stream.Batch, error] {
 	return func(yield func(stream.Batch, error) bool) { yield(l.Fetch(ctx, topic, partition, offset, wait)) }
 }
 

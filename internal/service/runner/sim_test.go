@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -22,6 +23,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/stored"
@@ -61,6 +63,34 @@ func simEvent(dice *rand.Rand, n int) stream.Record {
 	return stream.Record{Key: []byte(key), Value: fmt.Appendf(nil, `{"key":%q,%s}`, key, body)}
 }
 
+// clockError is that of the producer of the nth event: none, behind, ahead, or creeping ahead.
+func clockError(dice *rand.Rand, n int) time.Duration {
+	return []time.Duration{0, 0, -time.Minute, 300 * time.Millisecond, 59 * time.Minute, time.Duration(n) * 30 * time.Minute}[dice.IntN(6)]
+}
+
+// checkWindows makes sure that each decision had its whole window, in true time.
+func checkWindows(t *testing.T, w *world) {
+	window := time.Duration(*simModels(false)["bandit"].Window)
+	for partition := range simPartitions {
+		decided := map[string]time.Time{}
+		for _, topic := range []string{"predictions", "scores"} {
+			for _, r := range w.topics[topic][partition] {
+				var round struct{ Model, Key, ID string }
+				require.NoError(t, json.Unmarshal(r.Value, &round))
+				cause, err := strconv.Atoi(string(r.Headers[1].Value))
+				require.NoError(t, err)
+				at, name := w.written[partition][cause], fmt.Sprint(round)
+				if _, known := decided[name]; !known {
+					decided[name] = at
+				}
+				if topic == "scores" && round.Model == "bandit" {
+					assert.GreaterOrEqual(t, at.Sub(decided[name]), window-time.Millisecond, "the window of %s", name)
+				}
+			}
+		}
+	}
+}
+
 // simulate runs two instances through seeded faults, then lets them finish in peace.
 func simulate(t *testing.T, seed uint64) *world {
 	dice := rand.New(rand.NewPCG(seed, 0))
@@ -70,7 +100,8 @@ func simulate(t *testing.T, seed uint64) *world {
 	if w.faults = []fault{crash, terminate, outage}; !changeSettings {
 		w.faults = append(w.faults, pause, rollback)
 	}
-	memory := []int64{1, DefaultMemoryBytes}[dice.IntN(2)]
+	// The smallest budget has every event, and every timer, wait for a checkpoint.
+	budget := []int64{1, 60_000, 300_000, defaultMemoryBytes}[dice.IntN(4)]
 
 	ctx, stopAll := context.WithCancel(t.Context())
 	var instances sync.WaitGroup
@@ -80,7 +111,7 @@ func simulate(t *testing.T, seed uint64) *world {
 		defer stop()
 		p := &process{world: w, name: fmt.Sprint(instance, run), stop: stop}
 		r := p.runner(simModels(changeSettings && run%2 == 1))
-		r.config.MemoryBytes = memory
+		r.config.Memory = memory.New(budget)
 		instances.Go(func() {
 			if <-running.Done(); ctx.Err() == nil {
 				time.Sleep(time.Duration(p.dice("restart").Int64N(int64(time.Second))))
@@ -94,7 +125,9 @@ func simulate(t *testing.T, seed uint64) *world {
 	}
 	for n := 0; time.Now().Before(w.calmAt); n++ {
 		time.Sleep(time.Duration(dice.Int64N(int64(80 * time.Millisecond))))
-		w.produce(simEvent(dice, n))
+		event := simEvent(dice, n)
+		event.Time = time.Now().Add(clockError(dice, n))
+		w.produce(event)
 	}
 	for limit := time.Now().Add(time.Minute); !w.settled() && time.Now().Before(limit); {
 		time.Sleep(time.Second)
@@ -197,6 +230,7 @@ func TestSimulation(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				w := simulate(t, seed)
 				checkGuarantee(t, w)
+				checkWindows(t, w)
 				maps.Copy(staged, w.staged)
 				ran++
 			})

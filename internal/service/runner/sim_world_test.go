@@ -27,7 +27,7 @@ type world struct {
 	simLog
 	simStore
 	simGroup
-	// down holds the kinds of call that fail for now.
+	// down holds the kinds of call that fail for now: on all partitions, or on one, as in "commit 0".
 	down map[string]bool
 	// trace is a hash of all that happened, and staged counts the faults by step.
 	trace  *xxhash.Digest
@@ -94,7 +94,7 @@ func (p *process) call(ctx context.Context, kind string, partition int, effect f
 	}
 	p.mu.Lock()
 	err := errOutage
-	if !p.down[kind] {
+	if !p.down[kind] && !p.down[fmt.Sprint(kind, " ", partition)] {
 		err = effect(p.dice(kind))
 	}
 	fmt.Fprintln(p.trace, time.Now().UnixNano(), p.name, kind, partition, err)

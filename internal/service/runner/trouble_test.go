@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -35,7 +36,7 @@ func (w *world) oddInstance() (*Runner, *oddLog) {
 }
 
 func (l *oddLog) Fetch(ctx context.Context, topic string, partition int, offset int64, wait time.Duration) (stream.Batch, error) {
-	batch, err := l.Log.Fetch(ctx, topic, partition, offset, wait)
+	batch, err := l.Log.(fetcher).Fetch(ctx, topic, partition, offset, wait)
 	if stable := l.stable.Load(); stable > 0 && partition == home && batch.Next > stable {
 		batch = stream.Batch{Records: batch.Records[:stable-offset], Next: stable, End: stable}
 	}
@@ -223,4 +224,8 @@ func TestProducersClocksAreShownAndHarmNoRound(t *testing.T) {
 			assert.NoError(t, stop())
 		})
 	}
+}
+
+func (l *oddLog) FetchParts(ctx context.Context, topic string, partition int, offset int64, wait time.Duration, memory stream.FetchMemory) iter.Seq2[stream.Batch, error] {
+	return inParts(ctx, l, topic, partition, offset, wait, memory)
 }
