@@ -72,10 +72,16 @@ type route struct {
 	partition int
 }
 
-// progress holds the last source-offset handled on each route. An event causes one prediction at
-// most, and they are first published in the order of the events, so any at or below it is a repeat.
+// A cause is an event's offset, and the predictions seen so far that it caused. There can be several.
+type cause struct {
+	offset int64
+	seen   map[string]bool
+}
+
+// progress holds the latest cause on each route. Predictions are first published in the order of their
+// events, so one from an earlier event is a repeat, and so is one with the same bytes.
 // A consumer with lasting effects would store this in the same transaction as those effects.
-type progress map[route]int64
+type progress map[route]cause
 
 func (p progress) advance(message kafka.Message) (fresh bool, err error) {
 	offset, err := strconv.ParseInt(header(message, "source-offset"), 10, 64)
@@ -83,10 +89,15 @@ func (p progress) advance(message kafka.Message) (fresh bool, err error) {
 		return false, fmt.Errorf("the record at offset %d is not weighvane's: source-offset: %w", message.Offset, err)
 	}
 	way := route{header(message, "source-partition"), message.Partition}
-	if last, seen := p[way]; seen && offset <= last {
+	last, known := p[way]
+	if !known || offset > last.offset {
+		last = cause{offset, map[string]bool{}}
+		p[way] = last
+	}
+	if offset < last.offset || last.seen[string(message.Value)] {
 		return false, nil
 	}
-	p[way] = offset
+	last.seen[string(message.Value)] = true
 	return true, nil
 }
 
