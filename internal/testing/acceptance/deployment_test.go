@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,6 +21,8 @@ type deployment struct {
 	kafka  *testenv.Kafka
 	redis  *testenv.Redis
 	events string
+	// release is the path of an earlier release, to run in place of the program under test.
+	release string
 }
 
 const settingsFile = "weighvane.yaml"
@@ -61,7 +64,7 @@ func (d *deployment) launch(args ...string) *process {
 	if d.kafka == nil {
 		run = append(run, "--broker-listen", "127.0.0.1:0")
 	}
-	return start(d.t, d.dir, append(run, args...)...)
+	return startProgram(d.t, d.dir, cmp.Or(d.release, program), append(run, args...)...)
 }
 
 // run is launch, and waits until the instance has joined its group.
@@ -75,7 +78,7 @@ func (d *deployment) run(args ...string) *process {
 // command runs a command with the settings, and returns what it printed.
 func (d *deployment) command(input string, args ...string) string {
 	d.t.Helper()
-	return finish(d.t, d.dir, input, program, append(args, "--config", settingsFile)...)
+	return finish(d.t, d.dir, input, cmp.Or(d.release, program), append(args, "--config", settingsFile)...)
 }
 
 func (d *deployment) send(events string, args ...string) {

@@ -36,6 +36,10 @@ func (all outputs) ofType(name string) outputs {
 	return slices.DeleteFunc(slices.Clone(all), func(o output) bool { return o.Type != name })
 }
 
+func (all outputs) ofModel(name string) outputs {
+	return slices.DeleteFunc(slices.Clone(all), func(o output) bool { return o.Model != name })
+}
+
 // withoutRepeats keeps the first of outputs that have the same bytes.
 func (all outputs) withoutRepeats() outputs {
 	seen := map[string]bool{}

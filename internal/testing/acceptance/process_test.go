@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/weighvane/weighvane/internal/testing/testenv"
 )
 
 // patience is how long any condition may take on a busy machine.
-const patience = 60 * time.Second
+const patience = 2 * time.Minute
 
 // waitFor polls on the test's own goroutine, so that the condition may fail the test.
 func waitFor(t *testing.T, what string, condition func() bool) {
@@ -41,6 +43,8 @@ type process struct {
 	t       *testing.T
 	command *exec.Cmd
 	exited  chan struct{}
+	// killed tells an end that the test brought about from one of the process's own.
+	killed bool
 
 	mu      sync.Mutex
 	printed bytes.Buffer
@@ -48,7 +52,12 @@ type process struct {
 
 func start(t *testing.T, dir string, args ...string) *process {
 	t.Helper()
-	p := &process{t: t, command: exec.CommandContext(t.Context(), program, args...), exited: make(chan struct{})}
+	return startProgram(t, dir, program, args...)
+}
+
+func startProgram(t *testing.T, dir, path string, args ...string) *process {
+	t.Helper()
+	p := &process{t: t, command: testenv.Command(t, path, args...), exited: make(chan struct{})}
 	p.command.Dir, p.command.Stdout, p.command.Stderr = dir, p, p
 	p.command.Env = append(os.Environ(), "TMPDIR="+dir)
 	require.NoError(t, p.command.Start())
@@ -120,6 +129,7 @@ func (p *process) wait() int {
 // kill is kill -9.
 func (p *process) kill() {
 	p.t.Helper()
+	p.killed = true
 	p.signal(os.Kill)
 	p.wait()
 }

@@ -140,6 +140,7 @@ num.io.threads=2
 background.threads=2
 log.cleaner.dedupe.buffer.size=2097152
 log.index.size.max.bytes=1048576
+metadata.max.idle.interval.ms=0
 `
 
 func (k *ApacheKafka) close(t testing.TB) {

@@ -129,8 +129,20 @@ func (n *KafkaNode) Kill() {
 // Stop ends the node as an operator does: it hands over its partitions, and then exits.
 func (n *KafkaNode) Stop(t testing.TB) {
 	t.Helper()
+	n.BeginStop(t)
+	n.AwaitExit(t)
+}
+
+// BeginStop is Stop without the wait.
+func (n *KafkaNode) BeginStop(t testing.TB) {
+	t.Helper()
 	n.down.Store(true)
 	n.Signal(t, syscall.SIGTERM)
+}
+
+// AwaitExit waits until the node's process has ended.
+func (n *KafkaNode) AwaitExit(t testing.TB) {
+	t.Helper()
 	select {
 	case <-n.exited:
 	case <-time.After(jvmTimeout):
