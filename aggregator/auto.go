@@ -2,9 +2,7 @@ package aggregator
 
 import (
 	"math"
-	"slices"
 
-	"github.com/weighvane/weighvane/internal/base/codec"
 	"github.com/weighvane/weighvane/internal/base/vec"
 )
 
@@ -34,7 +32,7 @@ const (
 // design and the proof of its bound.
 //
 // The regret against an expert is always the sum of three columns: the anchor's regret, auto's
-// excess loss over the anchor, and what was not learned: glitches, and the rounds of absurd experts.
+// excess loss over the anchor, and what was not learned: glitches, and absurd forecasts.
 type auto struct {
 	panel
 	gate   scaleGate
@@ -43,6 +41,9 @@ type auto struct {
 	shares shareLearners
 	polys  [len(polyDecays)]polyLearner
 	blend  blend
+	fence  fence
+	events eventStream
+	late   lateness
 
 	// What weigh last worked out. It is current when it holds for all experts and the present state.
 	derived     []float64 // the scores of the members before firstShare, which are not stored
@@ -81,7 +82,7 @@ func (a *auto) weigh(playing []bool) {
 		return
 	}
 	a.current = playing == nil
-	a.blend.parts(&a.parts)
+	a.blend.parts(&a.parts, a.late.delay, a.events.active)
 	a.fallBackOnAnchor()
 	a.weighAnchor(playing)
 	a.weighLags()
@@ -125,7 +126,12 @@ func (a *auto) Weights(dst []float64, awake []bool) {
 }
 
 func (a *auto) Update(round *Round) {
-	l := lesson{playing: a.players(round.Awake), losses: round.Losses[:a.size], own: round.MixLoss}
+	a.takeSnapshot(round.Delay)
+	screened := screening{inside: round.Awake}
+	if round.Screened {
+		screened = a.screen(round.Forecasts, round.Awake)
+	}
+	l := lesson{playing: a.players(screened.inside), losses: round.Losses[:a.size], own: round.MixLoss, belief: 1, portion: 1}
 	a.weigh(l.playing)
 	a.current = false
 	if round.Gradient == nil {
@@ -135,16 +141,16 @@ func (a *auto) Update(round *Round) {
 	least, greatest := lossRange(l.losses, l.playing)
 	low, high := lossRange(signal, l.playing)
 	l.least, l.spread = least, greatest-least
-	size, contested := max(math.Abs(least), l.spread, high-low), high-low > leastSize
+	contested := high-low > leastSize
 
-	var past float64
-	if l.belief, past = a.gate.judge(size, contested); past < 1 {
-		a.shrinkPast(past)
+	a.assess(&l, round, max(math.Abs(least), l.spread, high-low), contested)
+	if screened.strays {
+		a.fence.scoreStrays(screened, round, a.experts())
 	}
 	a.measure(&l, round.Awake)
 	if contested {
 		a.place(&l, signal, low, high, a.gradient && round.Gradient != nil)
-		a.blend.learn(&l, a.decay)
+		a.teachBlend(&l, round.Delay)
 		for k := range a.polys {
 			a.teachPoly(k, &l)
 		}
@@ -153,8 +159,31 @@ func (a *auto) Update(round *Round) {
 	// These two come last, because the steps above read their scores as they were played.
 	a.teachAnchor(&l)
 	a.teachLags(&l)
-	if !a.gate.loneGlitch() {
+	if a.events.active || !a.gate.loneGlitch() {
 		a.markAbsurd(&l, round.Awake)
+	}
+	a.late.advance(round.Delay, a.lags.rounds)
+}
+
+// assess decides how much a round of this size counts, and shows it to the fence.
+func (a *auto) assess(l *lesson, round *Round, size float64, contested bool) {
+	var mix float64
+	a.events.active = false
+	if round.Forecasts != nil {
+		mix = vec.Dot(a.work(), round.Forecasts[:a.size])
+		a.events.observe(round.Forecasts[:a.size], l.playing, round.Outcome)
+	}
+	past := 1.0
+	if a.events.active {
+		a.noteEvent(l, round, mix)
+	} else {
+		l.belief, past = a.gate.judge(size, contested)
+	}
+	if past < 1 {
+		a.shrinkPast(past)
+	}
+	if round.Forecasts != nil {
+		a.fence.learn(l, round.Forecasts[:a.size], mix, round.Outcome)
 	}
 }
 
@@ -189,6 +218,7 @@ func (a *auto) shrinkPast(factor float64) {
 		a.shares.squares[k] *= factor * factor
 	}
 	a.blend.faded *= factor
+	a.fence.rounds, a.fence.reach = 0, nil
 	shrinkPoly(a.blend.regrets[:], a.blend.variances[:], &a.blend.peak, factor)
 }
 
@@ -206,60 +236,14 @@ func (a *auto) Join() {
 	cells[anchorColumn] = a.anchorNewcomer()
 	cells[excessColumn] = -cells[anchorColumn] // they sum to its regret, 0
 	a.add(cells[1:]...)
+	a.fence.join()
+	a.late.join()
 	a.resize()
 }
 
 func (a *auto) Remove(expert int) {
 	a.drop(expert)
+	a.fence.remove(expert)
+	a.late.remove(expert)
 	a.resize()
-}
-
-// numbers lists what is learned beside the columns. None is negative but the blend's regrets, which come first.
-func (a *auto) numbers(list []*float64) []*float64 {
-	for m := range members {
-		list = append(list, &a.blend.regrets[m])
-	}
-	for m := range members {
-		list = append(list, &a.blend.variances[m])
-	}
-	for k := range a.polys {
-		list = append(list, &a.polys[k].peak)
-	}
-	for k := range shareRates {
-		list = append(list, &a.shares.squares[k])
-	}
-	g := &a.gate
-	return append(list, &a.shares.rounds, &a.blend.peak, &a.blend.faded, &a.lags.floor, &a.lags.rounds,
-		&a.anchor.gap, &a.anchor.squares, &a.anchor.control,
-		&g.rounds, &g.ceiling, &g.loudRun, &g.heaviest, &g.quietRun, &g.quietPeak, &g.abandoned, &g.caution)
-}
-
-// autoNumbers is room enough for numbers to need no allocation.
-const autoNumbers = 48
-
-func (a *auto) AppendBinary(b []byte) ([]byte, error) {
-	return a.save(b, a.numbers(make([]*float64, 0, autoNumbers))...), nil
-}
-
-func (a *auto) UnmarshalBinary(data []byte) error {
-	a.current = false
-	numbers := a.numbers(make([]*float64, 0, autoNumbers))
-	if err := a.load(data, numbers...); err != nil {
-		return err
-	}
-	sound := a.blend.faded <= 1 && a.anchor.control <= 1 && noneNegative(a.column(lagColumn)...) &&
-		!slices.ContainsFunc(numbers[members:], func(number *float64) bool { return *number < 0 })
-	for k := range a.polys {
-		sound = sound && noneNegative(a.column(polyVarianceColumn+k)...)
-	}
-	for k := range shareRates {
-		sound = sound && slices.Min(a.scores(firstShare+k)) > 0
-	}
-	if sound {
-		a.weigh(nil)
-	}
-	if !sound || math.IsNaN(vec.Sum(a.work())) {
-		return codec.ErrDamaged
-	}
-	return nil
 }

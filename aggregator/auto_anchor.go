@@ -68,6 +68,7 @@ func (a *auto) teachAnchor(l *lesson) {
 	before := *n
 	a.weighAnchor(playing)
 	n.gap += max(0, n.top-before.top+float64(n.temperature()*vec.Log(n.sum/before.sum)))
+	n.gap = max(n.gap, anchorBoldness*l.temperature)
 	n.squares += float64(belief * l.spread * belief * l.spread)
 	if a.decay < 1 {
 		a.shrinkAnchor(a.decay)

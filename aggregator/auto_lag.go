@@ -24,9 +24,9 @@ func (a *auto) leastLag() float64 {
 	return least
 }
 
-// lagCushion is added to every lag, so that only a clear lead counts for much.
+// lagCushion is added to every lag, so that only a clear lead counts for much. Luck lasts as long as the delay.
 func (a *auto) lagCushion() float64 {
-	return a.leastLag() + lagLuck*a.lags.floor/max(1, a.lags.rounds) + leastSize
+	return a.leastLag() + lagLuck*(1+a.late.delay)*a.lags.floor/max(1, a.lags.rounds) + leastSize
 }
 
 // usualLoss is the recent mean loss of the expert that lags least.
@@ -41,7 +41,7 @@ func (a *auto) weighLags() {
 }
 
 func (a *auto) teachLags(l *lesson) {
-	lags, decay := a.column(lagColumn)[:len(l.losses)], min(lagDecay, a.decay)
+	lags, decay := a.column(lagColumn)[:len(l.losses)], min(l.slowed(lagDecay), a.decay)
 	least, belief, playing := l.least, l.belief, l.playing
 	for i, loss := range l.losses {
 		if !takesPart(playing, i) {
@@ -50,7 +50,7 @@ func (a *auto) teachLags(l *lesson) {
 		lags[i] = float64(decay*lags[i]) + float64(belief*(loss-least))
 	}
 	a.lags.floor = float64(decay*a.lags.floor) + float64(belief*math.Abs(least))
-	a.lags.rounds = float64(decay*a.lags.rounds) + 1
+	a.lags.rounds = float64(decay*a.lags.rounds) + l.portion
 }
 
 func (a *auto) shrinkLags(factor float64) {

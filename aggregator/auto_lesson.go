@@ -14,6 +14,10 @@ type lesson struct {
 	spread     float64 // how far the greatest is above that
 	belief     float64 // what the gate multiplies the round by
 
+	// In a stream of events, a round is worth only a portion of a whole one: it ages the past by that
+	// much, and stands for a round of 1/portion times its size. The anchor keeps at least this temperature.
+	portion, temperature float64
+
 	// A round gives the gradient only at auto's own weights, and a member that learned from that
 	// would never feel its own overshoot. So the loss is modelled as a parabola along the
 	// gradient, slope·z + curvature·z², where z is a place on that line: auto is at 0, and the
@@ -22,6 +26,9 @@ type lesson struct {
 	experts               []float64 // places; 0 for those not playing
 	members               [members]float64
 }
+
+// slowed returns what a sum that loses 1−decay in a whole round is multiplied by in this one.
+func (l *lesson) slowed(decay float64) float64 { return 1 - float64((1-decay)*l.portion) }
 
 // view returns a member's place, the slope there, and the size of its largest regret.
 func (l *lesson) view(member int) (place, slope, largest float64) {

@@ -29,13 +29,15 @@ type shareLearners struct {
 
 func (a *auto) teachShares(l *lesson) {
 	s, playing, targets := &a.shares, l.playing, a.scores(lagMember)[:len(l.experts)]
-	s.rounds = float64(shareDecay*s.rounds) + 1
-	for k, rate := range shareRates {
+	decay, rates := l.slowed(shareDecay), shareRates
+	s.rounds = float64(decay*s.rounds) + l.portion
+	rates[0] /= math.Sqrt(1 + a.late.delay) // the slow member is to stay steady over a whole delay
+	for k, rate := range rates {
 		place, slope, largest := l.view(firstShare + k)
-		s.squares[k] = float64(shareDecay*s.squares[k]) + float64(largest*largest)
+		s.squares[k] = float64(decay*s.squares[k]) + largest*largest/l.portion
 		step := rate / 4 * slope / (math.Sqrt(s.squares[k]/s.rounds) + leastSize)
 
-		scores, share := a.scores(firstShare + k)[:len(targets)], max(shareShares[k], 1-a.decay)
+		scores, share := a.scores(firstShare + k)[:len(targets)], max(shareShares[k]*l.portion, 1-a.decay)
 		keep := (1 - share) / vec.Sum(scores)
 		for i, z := range l.experts {
 			score := scores[i]
@@ -78,15 +80,16 @@ func (a *auto) weighPoly(k int) {
 }
 
 func (a *auto) teachPoly(k int, l *lesson) {
-	d, playing, decay := len(l.experts), l.playing, min(polyDecays[k], a.decay)
+	d, playing, decay := len(l.experts), l.playing, min(l.slowed(polyDecays[k]), a.decay)
 	regrets, variances := a.column(polyRegretColumn + k)[:d], a.column(polyVarianceColumn + k)[:d]
 	place, slope, largest := l.view(firstPoly + k)
-	a.polys[k].peak = max(decay*a.polys[k].peak, largest)
+	perPortion := 1 / l.portion
+	a.polys[k].peak = max(decay*a.polys[k].peak, largest*perPortion)
 	for i, z := range l.experts {
 		if takesPart(playing, i) {
 			regret := float64(slope * (place - z))
 			regrets[i] = float64(decay*regrets[i]) + regret
-			variances[i] = float64(decay*variances[i]) + float64(regret*regret)
+			variances[i] = float64(decay*variances[i]) + float64(regret*regret*perPortion)
 		}
 	}
 }

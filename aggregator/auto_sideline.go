@@ -33,6 +33,10 @@ func (a *auto) players(awake []bool) []bool {
 
 // markAbsurd judges every awake expert by this round alone, so one sane forecast brings it back.
 func (a *auto) markAbsurd(l *lesson, awake []bool) {
+	if a.events.active {
+		clear(a.column(absurdColumn)) // no chance is absurd, though a rare event costs it hundreds of usual losses
+		return
+	}
 	penalty, squared := float64(absurdRatio*a.usualLoss()), max(1, a.gate.rounds*a.gate.rounds)
 	bar, absurd := l.least+float64(penalty*(1+firstDoubt/(squared*squared))), a.column(absurdColumn)
 	if vec.Max(l.losses) <= bar && vec.Max(absurd) == 0 {
@@ -43,7 +47,7 @@ func (a *auto) markAbsurd(l *lesson, awake []bool) {
 		case !takesPart(awake, i):
 		case loss <= bar || penalty == 0:
 			absurd[i] = 0
-		case takesPart(l.playing, i):
+		case absurd[i] == 0 || takesPart(l.playing, i):
 			absurd[i] = 1
 		default:
 			a.demote(i, penalty)

@@ -161,9 +161,13 @@ func (p *panel) load(data []byte, numbers ...*float64) error {
 		r.Require(math.Abs(*number) <= largestStored)
 	}
 	if err := r.Close(); err != nil {
-		return fmt.Errorf("%w, or is not that of this rule with %d experts", err, p.size)
+		return p.misfit(err)
 	}
 	return nil
+}
+
+func (p *panel) misfit(err error) error {
+	return fmt.Errorf("%w, or is not that of this rule with %d experts", err, p.size)
 }
 
 func everyone(awake []bool) bool { return !slices.Contains(awake, false) }

@@ -44,6 +44,15 @@ type Elastic interface {
 	Remove(expert int)
 }
 
+// Screener is a Rule that can look at a round's forecasts before it weighs them. [Auto] is one.
+type Screener interface {
+	Rule
+
+	// Screen is Weights for a round in which each forecast is one number, except that an expert
+	// whose forecast is absurd beside the others' gets 0. Set [Round.Screened] when the round ends.
+	Screen(dst, forecasts []float64, awake []bool)
+}
+
 // Bound limits regret: the rule's total loss minus an expert's, over the rounds in which that
 // expert was awake. Regret is at most Proved + Measured.
 type Bound struct {
@@ -88,6 +97,12 @@ type Round struct {
 	// Forecasts and Outcome are set when each forecast is one number.
 	Forecasts []float64
 	Outcome   float64
+
+	// Screened says that the weights came from [Screener.Screen]. Forecasts must then be set.
+	Screened bool
+	// Delay is the number of other rounds that ended between this one's prediction and its
+	// outcome. Only [Auto] reads it. Describe a late round at the weights that the rule has now.
+	Delay int
 }
 
 // Observe describes a round in which forecasts were mixed into prediction, reusing the
