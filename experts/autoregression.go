@@ -93,6 +93,25 @@ func (a *autoregression) forecast() (float64, bool) {
 	return a.lags[0] + clamp(step, -float64(2*a.reach), float64(2*a.reach)), true
 }
 
+// project takes each forecast for the outcome, on a copy that shares the fit.
+func (a *autoregression) project(dst []float64) {
+	var lags [maxOrder]float64
+	path := *a
+	path.lags = lags[:copy(lags[:], a.lags)]
+	for h := range dst {
+		value, _ := path.forecast()
+		dst[h] = limit(value)
+		path.shift(dst[h])
+	}
+}
+
+// shift makes outcome the last one.
+func (a *autoregression) shift(outcome float64) {
+	a.lags[0] = limit(outcome - a.lags[0])
+	copy(a.lags[1:], a.lags)
+	a.lags[0] = outcome
+}
+
 func (a *autoregression) observe(outcome float64) {
 	step := limit(outcome - a.lags[0])
 	if a.seen >= len(a.lags) {
@@ -100,8 +119,7 @@ func (a *autoregression) observe(outcome float64) {
 	}
 	if a.seen > 0 {
 		a.reach = max(math.Abs(step), reachDecay*a.reach)
-		a.lags[0] = step
-		copy(a.lags[1:], a.lags)
+		a.shift(outcome)
 	}
 	a.lags[0], a.seen = outcome, increment(a.seen)
 }

@@ -19,6 +19,14 @@ func (c *cautious) forecast() (float64, bool) {
 	return approach(c.last, value, c.trust()), awake
 }
 
+func (c *cautious) project(dst []float64) {
+	project(c.inner, dst)
+	trust := c.trust()
+	for h, value := range dst {
+		dst[h] = approach(c.last, value, trust)
+	}
+}
+
 // trust is the least-squares share of the proposed step, shrunk while it could be luck.
 func (c *cautious) trust() float64 {
 	if c.agreed <= 0 || c.rounds <= 1 {

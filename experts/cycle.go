@@ -25,6 +25,14 @@ func (c *cycle) forecast() (float64, bool) {
 	return c.last + c.steps.oldest() - float64(c.rebound*c.miss), c.steps.full
 }
 
+func (c *cycle) project(dst []float64) {
+	value := c.last - float64(c.rebound*c.miss)
+	for h := range dst {
+		value += c.steps.after(h)
+		dst[h] = value
+	}
+}
+
 func (c *cycle) observe(outcome float64) {
 	period := len(c.steps.values)
 	if value, awake := c.forecast(); awake {

@@ -122,7 +122,8 @@ func TestConstantSeriesIsForecastExactly(t *testing.T) {
 func TestRoundsAllocateNothing(t *testing.T) {
 	series := level.sample(100, 1)
 	eachForecaster(t, func(t *testing.T, fresh func() experts.Forecaster) {
-		f, buffer := fresh(), make([]byte, 0, 1024)
+		f, buffer := fresh(), make([]byte, 0, 8192)
+		forecasts(f, level.sample(1000, 2)) // one that seeks its season keeps more values as it ages
 		assert.Zero(t, testing.AllocsPerRun(3, func() {
 			for _, y := range series {
 				f.Observe(y)

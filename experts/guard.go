@@ -37,6 +37,8 @@ type guard struct {
 
 func (g *guard) forecast() (float64, bool) { return g.inner.forecast() }
 
+func (g *guard) project(dst []float64) { project(g.inner, dst) }
+
 func (g *guard) observe(outcome float64) {
 	step := math.Abs(outcome - g.last)
 	usual := cmp.Or(g.reach, math.Abs(g.last))

@@ -26,6 +26,12 @@ type holt struct {
 
 func (h *holt) forecast() (float64, bool) { return h.level + h.trend, h.seen >= 2 }
 
+func (h *holt) project(dst []float64) {
+	for k := range dst {
+		dst[k] = h.level + float64(float64(k+1)*h.trend)
+	}
+}
+
 func (h *holt) observe(outcome float64) {
 	if h.seen = increment(h.seen); h.seen == 1 {
 		h.level = outcome
@@ -77,6 +83,13 @@ type holtWinters struct {
 
 func (h *holtWinters) forecast() (float64, bool) {
 	return h.line.level + h.line.trend + h.pattern.oldest(), h.pattern.full
+}
+
+func (h *holtWinters) project(dst []float64) {
+	h.line.project(dst)
+	for k := range dst {
+		dst[k] += h.pattern.after(k)
+	}
 }
 
 func (h *holtWinters) observe(outcome float64) {

@@ -35,6 +35,13 @@ func (j *jumps) forecast() (float64, bool) {
 	return j.origin + value, awake
 }
 
+func (j *jumps) project(dst []float64) {
+	project(j.inner, dst)
+	for h := range dst {
+		dst[h] += j.origin
+	}
+}
+
 func (j *jumps) observe(outcome float64) {
 	if j.seen > 0 {
 		j.follow(outcome)

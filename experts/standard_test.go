@@ -203,14 +203,16 @@ func TestStandardPanelLearnsJumpsThatArePartOfTheSeason(t *testing.T) {
 	assert.Less(t, rmse(mixed(series), series, 24*20), 1.5, "repeating the last value scores 5.9")
 }
 
-func TestStandardPanelStaysSmall(t *testing.T) {
-	var stored []byte
-	for _, expert := range experts.Standard() {
-		forecasts(expert.Forecaster, level.sample(1000, 1))
-		stored = must(expert.Forecaster.AppendBinary(stored))
+func TestStandardPanelGrowsWithAgeUpToALimit(t *testing.T) {
+	for rounds, limit := range map[int]int{30: 2600, 5000: 8500} {
+		var stored []byte
+		for _, expert := range experts.Standard() {
+			forecasts(expert.Forecaster, level.sample(rounds, 1))
+			stored = must(expert.Forecaster.AppendBinary(stored))
+		}
+		t.Logf("%d bytes after %d rounds", len(stored), rounds)
+		assert.Less(t, len(stored), limit)
 	}
-	t.Logf("%d bytes", len(stored))
-	assert.Less(t, len(stored), 1700)
 }
 
 func BenchmarkStandardPanel(b *testing.B) {

@@ -14,6 +14,9 @@ func newRing(size int) ring { return ring{values: make([]float64, size)} }
 // oldest is the value that the next push replaces.
 func (g *ring) oldest() float64 { return g.values[g.next] }
 
+// after is the value that so many more pushes would leave the oldest, if each put back what it replaced.
+func (g *ring) after(pushes int) float64 { return g.values[(g.next+pushes)%len(g.values)] }
+
 func (g *ring) push(value float64) {
 	g.values[g.next] = value
 	if g.next++; g.next == len(g.values) {
@@ -88,3 +91,9 @@ type seasonal struct{ ring }
 
 func (s *seasonal) forecast() (float64, bool) { return s.oldest(), s.full }
 func (s *seasonal) observe(outcome float64)   { s.push(outcome) }
+
+func (s *seasonal) project(dst []float64) {
+	for h := range dst {
+		dst[h] = s.after(h)
+	}
+}
