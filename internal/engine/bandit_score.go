@@ -80,7 +80,7 @@ func (b *bandit) score(k *keyState, r *round) {
 	}
 	k.countLearned(l, result)
 	if k.watch != 0 {
-		k.record(l, input.Datum{}, input.Datum{Shape: input.Number, Number: reward})
+		k.record(l, input.Datum{}, input.Datum{Shape: input.Number, Number: reward}, nil)
 	}
 }
 

@@ -26,6 +26,8 @@ type Options struct {
 	Place     func(kafkaKey []byte) int
 	// NoHistory spares recording the first keys for the dashboard's charts.
 	NoHistory bool
+	// TryCorrection makes scores say what a correction would have gained, in models that have none.
+	TryCorrection bool
 }
 
 // Engine holds every learner of one partition. It is not safe for concurrent use.
@@ -68,6 +70,9 @@ func Open(models model.Models, options Options) (*Engine, error) {
 		return nil, err
 	}
 	for _, m := range compiled {
+		if options.TryCorrection {
+			m.TryCorrection()
+		}
 		s, err := newShard(&e.partition, m)
 		if err != nil {
 			return nil, err

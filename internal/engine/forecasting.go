@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/engine/learner"
 	"github.com/weighvane/weighvane/internal/model"
@@ -19,6 +20,8 @@ type builtinState struct {
 	// next is a series' prediction that awaits its outcome, if pending.
 	next    learner.Prediction
 	pending bool
+	// further holds its predictions at horizons 2, 3 and so on.
+	further []horizonQueue
 }
 
 func (f *forecasting) checkChange(*keyState, Op, string) *input.Fault {
@@ -82,6 +85,9 @@ func (f *forecasting) settleAs(k *keyState, p *learner.Prediction, id []byte, ou
 	if f.model.Publishes.Scores && !quiet {
 		k.publishScore(p, id, &score, defaulted)
 	}
+	for _, interval := range p.Intervals() {
+		f.Intervals.Add(forecast.CoverageOf(interval, score.Outcome.Number))
+	}
 	l := k.learnerOf(p)
 	if l == nil || k.isFrozen() {
 		f.countSkipped(l)
@@ -94,7 +100,7 @@ func (f *forecasting) settleAs(k *keyState, p *learner.Prediction, id []byte, ou
 	}
 	k.countLearned(l, result)
 	if k.watch != 0 {
-		k.record(l, p.Value(f.workspace), score.Outcome)
+		k.record(l, p.Value(f.workspace), score.Outcome, p.Intervals())
 	}
 }
 

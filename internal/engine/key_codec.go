@@ -5,6 +5,7 @@ import (
 	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/engine/learner"
 	"github.com/weighvane/weighvane/internal/engine/timers"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 func (*keyState) Newest() entries.Version { return keyVersion }
@@ -25,11 +26,57 @@ func (k *keyState) Encode(w *codec.Writer) entries.Version {
 	if k.builtins != nil {
 		k.builtins.encode(w, k.shard)
 	}
-	if !k.learners.HasAllocation() && len(k.stops()) == 0 {
+	if !k.hasTail() {
 		return entries.Version1
 	}
+	k.encodeTail(w)
+	return entries.Version2
+}
+
+// hasTail reports whether the key holds anything that version 1 has no room for.
+func (k *keyState) hasTail() bool {
+	return k.learners.HasAllocation() || len(k.stops()) > 0 ||
+		k.isRefined() || len(k.further()) > 0 || k.shard.model.HasNewerState()
+}
+
+// isRefined reports whether the key holds anything of corrections or intervals.
+func (k *keyState) isRefined() bool {
+	return k.learners.IsRefined() || k.pending() != nil && k.pending().IsRefined()
+}
+
+func (k *keyState) encodeTail(w *codec.Writer) {
 	k.stops().encode(w)
-	return keyVersion
+	if k.shard.model.Feedback == model.BanditFeedback {
+		return
+	}
+	refined := k.isRefined()
+	w.Bool(refined)
+	if refined {
+		k.learners.EncodeRefinement(w)
+	}
+	if refined && k.pending() != nil {
+		k.pending().EncodeRefinement(w)
+	}
+	if k.builtins != nil {
+		k.builtins.encodeFurther(w)
+	}
+}
+
+func (k *keyState) decodeTail(r *codec.Reader) {
+	k.decodeStops(r)
+	if k.shard.model.Feedback == model.BanditFeedback {
+		return
+	}
+	refined := r.Bool()
+	if refined {
+		k.learners.DecodeRefinement(r)
+	}
+	if refined && k.pending() != nil {
+		k.pending().DecodeRefinement(r)
+	}
+	if k.builtins != nil {
+		k.builtins.decodeFurther(r, k.shard)
+	}
 }
 
 // Decode also fits the key to settings that have changed harmlessly since it was stored.
@@ -51,8 +98,8 @@ func (k *keyState) Decode(r *codec.Reader, version entries.Version) {
 		k.builtins = &builtinState{}
 		departed = k.builtins.decode(r, s)
 	}
-	if version > entries.Version1 {
-		k.decodeStops(r)
+	if version >= entries.Version2 {
+		k.decodeTail(r)
 	}
 	if r.Failed() {
 		return

@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/weighvane/weighvane/internal/engine/input"
+import (
+	"github.com/weighvane/weighvane/internal/engine/forecast"
+	"github.com/weighvane/weighvane/internal/engine/input"
+)
 
 // Sink receives the engine's outputs. Each is valid only during the call.
 type Sink interface {
@@ -33,6 +36,11 @@ type Prediction struct {
 	Subject
 	// Value is Absent when only a choice is made.
 	Value input.Datum
+	// Correction is what Value holds beyond the weighted mix, if Corrected.
+	Correction float64
+	Corrected  bool
+	// Intervals has the narrowest first.
+	Intervals []forecast.Interval
 	// Choice is the expert or arm that was drawn, with probability P. It is empty for a mix.
 	Choice string
 	P      float64
@@ -55,6 +63,10 @@ type Score struct {
 	// Loss is in the outcome's own units. A bandit's round has none.
 	Loss    float64
 	HasLoss bool
+	// MixLoss and CorrectedLoss are the loss without and with the learned correction, and Intervals
+	// are the prediction's. These three are not published.
+	MixLoss, CorrectedLoss float64
+	Intervals              []forecast.Interval
 	// Defaulted marks a round that got no outcome, or a decision that got no reward, within its window.
 	Defaulted bool
 	// Losses is φ(z). It has no Names unless the model publishes losses.

@@ -8,6 +8,7 @@ import (
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/engine/learner"
 	"github.com/weighvane/weighvane/internal/engine/timers"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 func (*round) Newest() entries.Version { return roundVersion }
@@ -29,12 +30,48 @@ func (r *round) Encode(w *codec.Writer) entries.Version {
 	w.Texts(r.early)
 	w.Bool(r.earlyQuiet)
 	w.Text(r.trial)
-	if r.notes == nil && len(r.waits) == 0 && r.status != settling {
+	if !r.hasTail() {
 		return entries.Version1
 	}
+	r.encodeTail(w)
+	return entries.Version2
+}
+
+// hasTail reports whether the round holds anything that version 1 has no room for.
+func (r *round) hasTail() bool {
+	return r.notes != nil || len(r.waits) > 0 || r.status == settling || r.isRefined()
+}
+
+func (r *round) encodeTail(w *codec.Writer) {
 	r.notes.encode(w)
 	r.waits.encode(w)
-	return roundVersion
+	if r.shard.model.Feedback == model.BanditFeedback {
+		return
+	}
+	for i := range r.predictions {
+		r.predictions[i].EncodeRefinement(w)
+	}
+}
+
+func (r *round) decodeTail(in *codec.Reader) {
+	r.notes = decodeNotes(in)
+	r.waits = decodeWaits(in)
+	if r.shard.model.Feedback == model.BanditFeedback {
+		return
+	}
+	for i := range r.predictions {
+		r.predictions[i].DecodeRefinement(in)
+	}
+}
+
+// isRefined reports whether a prediction has a correction or intervals.
+func (r *round) isRefined() bool {
+	for i := range r.predictions {
+		if r.predictions[i].IsRefined() {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *round) Decode(in *codec.Reader, version entries.Version) {
@@ -54,9 +91,8 @@ func (r *round) Decode(in *codec.Reader, version entries.Version) {
 	r.early = in.Texts()
 	r.earlyQuiet = in.Bool()
 	r.trial = in.Text()
-	if version > entries.Version1 {
-		r.notes = decodeNotes(in)
-		r.waits = decodeWaits(in)
+	if version >= entries.Version2 {
+		r.decodeTail(in)
 	}
 	in.Require(r.timer != timers.None && (r.status != alias || len(r.predictions) == 1))
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/engine/learner"
@@ -10,9 +11,11 @@ import (
 // series is the kind for which only outcomes arrive. Each scores the last prediction and brings the next.
 type series struct {
 	forecasting
+	// latest is a buffer for the predictions that a predict repeats.
+	latest []*learner.Prediction
 }
 
-func newSeries(s *shard) kind { return &series{forecasting{shard: s}} }
+func newSeries(s *shard) kind { return &series{forecasting: forecasting{shard: s}} }
 
 func (*series) answersLatest(*Event) bool { return true }
 
@@ -49,15 +52,27 @@ func (k *keyState) pending() *learner.Prediction {
 	return &k.builtins.next
 }
 
-// repeat publishes the pending prediction again.
+// repeat publishes the latest predictions again or, in a model with horizons, the one that the event names.
 func (s *series) repeat(key []byte, event *Event) *input.Fault {
 	k := s.key(key)
-	pending := k.pending()
-	if pending == nil {
+	asked := 0
+	if s.model.Horizons > 0 {
+		asked = event.Horizon
+	}
+	if asked > s.model.Horizons {
+		return input.Faultf(input.OutOfRange, "horizon: model %s has horizons 1 to %d", s.model.Name, s.model.Horizons)
+	}
+	s.latest = slices.DeleteFunc(k.latestPredictions(s.latest[:0]), func(p *learner.Prediction) bool {
+		return asked > 0 && max(p.Horizon, 1) != asked
+	})
+	defer clear(s.latest)
+	if len(s.latest) == 0 {
 		return input.Faultf(input.NoAdvice, "key: %q has too little history for a prediction; send outcomes first", key)
 	}
-	if !event.Quiet {
-		k.publishPrediction(pending, s.automaticID(k.lastID))
+	for _, p := range s.latest {
+		if !event.Quiet {
+			k.publishPrediction(p, s.idAhead(k, p.Horizon))
+		}
 	}
 	return nil
 }
@@ -69,6 +84,8 @@ func (s *series) outcome(key []byte, event *Event) *input.Fault {
 	var awaited uint64
 	if pending != nil {
 		form, width = pending.Form, pending.Width
+	}
+	if pending != nil || len(k.further()) > 0 {
 		awaited = k.lastID
 	}
 	fault := m.CheckOutcome(&event.Value)
@@ -95,6 +112,7 @@ func (s *series) outcome(key []byte, event *Event) *input.Fault {
 		}
 		s.rememberID(key, event.ID)
 	}
+	s.settleFurther(k, &outcome, event.Quiet)
 	s.observe(k, pending, &outcome)
 	s.predictNext(k, event)
 	return nil
@@ -102,21 +120,34 @@ func (s *series) outcome(key []byte, event *Event) *input.Fault {
 
 func (s *series) predictNext(k *keyState, event *Event) {
 	b := s.builtinsOf(k)
+	s.fitHorizons(k, b)
+	horizon := min(s.model.Horizons, 1)
 	var failures uint64
-	s.forecasts, failures = b.AppendForecasts(s.workspace, s.forecasts[:0], event.Features, event.Horizon)
+	s.forecasts, failures = b.AppendForecasts(s.workspace, s.forecasts[:0], event.Features, cmp.Or(horizon, event.Horizon))
 	s.FormulaFailures += failures
-	l, fault := s.accept(k, &b.next, &learner.Submission{Forecasts: s.forecasts, Fresh: len(s.forecasts)})
-	b.pending = fault == nil
+	b.pending = s.weighForecasts(k, &b.next, horizon)
+	switch {
+	case b.pending:
+		s.answer(k, &b.next, k.nextID(), event.Quiet)
+	case len(b.further) > 0:
+		k.nextID() // predictions from further back have promised this value its id
+	}
+	s.predictFurther(k, b, event)
+}
+
+// weighForecasts makes s.forecasts a prediction, and reports whether it could.
+func (s *series) weighForecasts(k *keyState, dst *learner.Prediction, horizon int) bool {
+	l, fault := s.accept(k, dst, &learner.Submission{Forecasts: s.forecasts, Fresh: len(s.forecasts), Horizon: horizon})
 	if fault != nil {
 		// Either every expert sleeps, or formulas disagree on the number of classes.
 		if fault.Reason != input.NoAdvice {
 			s.FormulaFailures++
 		}
-		return
+		return false
 	}
 	if !s.model.LiveRule().Elastic {
-		b.next.FillSleepers(s.workspace)
+		dst.FillSleepers(s.workspace)
 	}
-	s.weigh(k, l, &b.next)
-	s.answer(k, &b.next, k.nextID(), event.Quiet)
+	s.weigh(k, l, dst)
+	return true
 }

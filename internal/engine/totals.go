@@ -2,7 +2,9 @@ package engine
 
 import (
 	"maps"
+	"slices"
 
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/engine/learner"
 )
@@ -27,6 +29,8 @@ type Totals struct {
 	Recent  learner.Comparison `json:"recent"`
 	// Evidence tells whether a bandit's gain is more than luck.
 	Evidence learner.GainSums `json:"evidence,omitzero"`
+	// Intervals covers every scored round that had some.
+	Intervals forecast.Coverages `json:"intervals,omitempty"`
 }
 
 // Add includes another partition's totals.
@@ -44,6 +48,10 @@ func (t *Totals) Add(other Totals) {
 	t.Overall.Add(other.Overall)
 	t.Recent.Add(other.Recent)
 	t.Evidence.Add(other.Evidence)
+	t.Intervals = slices.Clone(t.Intervals)
+	for _, coverage := range other.Intervals {
+		t.Intervals.Add(coverage)
+	}
 }
 
 func addCounts(a, b map[input.Reason]uint64) map[input.Reason]uint64 {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/base/codec"
 	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/engine/learner"
 	"github.com/weighvane/weighvane/internal/model"
@@ -65,7 +66,7 @@ func (k *keyState) dropTraces() {
 }
 
 // record notes a learned round of a key that is, or was, watched.
-func (k *keyState) record(l *learner.Learner, prediction, outcome input.Datum) {
+func (k *keyState) record(l *learner.Learner, prediction, outcome input.Datum, intervals []forecast.Interval) {
 	if !k.watched() {
 		k.dropTraces()
 		k.watch = 0
@@ -78,7 +79,7 @@ func (k *keyState) record(l *learner.Learner, prediction, outcome input.Datum) {
 	if prediction.Shape == input.List && s.model.Form == model.QuantileForm {
 		prediction = input.Datum{Shape: input.Number, Number: prediction.List[len(prediction.List)/2]}
 	}
-	l.Recent.Add(prediction, outcome)
+	l.Recent.Add(prediction, outcome, intervals)
 
 	// The spacing doubles each time the trace fills, so a learner's millionth round costs nothing.
 	n := l.Recent.Count
@@ -120,7 +121,7 @@ func pointOf(m *model.Model, l *learner.Learner, now int64) Point {
 	if c := l.Certificate(m); c != nil {
 		p.Regret = c.Regret
 		if c.Bound != nil {
-			p.Limit = new(*c.Bound + c.Measured + c.Drift)
+			p.Limit = new(c.Limit())
 		}
 	}
 	return p

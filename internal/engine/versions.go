@@ -4,9 +4,9 @@ import "github.com/weighvane/weighvane/internal/engine/entries"
 
 // The newest version of each kind of entry. Version 1 of each is frozen, and must always be read.
 const (
-	keyVersion        = entries.Version1 + 1
-	roundVersion      = entries.Version1 + 1
-	assignmentVersion = entries.Version1 + 1
+	keyVersion        = entries.Version2
+	roundVersion      = entries.Version2
+	assignmentVersion = entries.Version2
 	traceVersion      = entries.Version1
 	rejectionsVersion = entries.Version1
 	metaVersion       = entries.Version1 + 1

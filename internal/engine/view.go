@@ -79,6 +79,7 @@ func (s *shard) summarize() ModelSummary {
 	summary.Remembered = s.remembered()
 	summary.Rejections = maps.Clone(s.Rejections)
 	summary.SourceTime = max(s.SourceTime-s.meta.Ahead, 0)
+	summary.Intervals = slices.Clone(s.Intervals)
 	return summary
 }
 

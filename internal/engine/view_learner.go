@@ -41,9 +41,7 @@ func (e *Engine) Learner(modelName, key string, horizon int) (*LearnerView, erro
 		Rounds: l.Rounds, Pending: l.Open, Expired: l.Expired, Skipped: l.Skipped,
 		Report: l.Report(m), Watched: k.watched(),
 	}
-	if k.pending() != nil {
-		view.Pending++
-	}
+	view.Pending += k.pendingAt(l.Horizon)
 	k.completeExperiment(l, view.Experiment)
 	return view, e.Err()
 }
@@ -73,6 +71,8 @@ type History struct {
 	// For quantiles the prediction is the middle one.
 	Predictions []float64 `json:"predictions"`
 	Outcomes    []float64 `json:"outcomes"`
+	// Intervals has those of the same rounds, by level.
+	Intervals map[string]learner.Band `json:"intervals,omitempty"`
 }
 
 // History returns what has been recorded of a learner, which is nothing unless it is watched.
@@ -88,5 +88,6 @@ func (e *Engine) History(modelName, key string, horizon int) (History, error) {
 		history.Points = append(history.Points, pointOf(k.shard.model, l, e.meta.Now-e.meta.Ahead))
 	}
 	history.Predictions, history.Outcomes = l.Recent.AppendTo(history.Predictions, history.Outcomes)
+	history.Intervals = l.Recent.Bands()
 	return history, e.Err()
 }

@@ -47,15 +47,17 @@ type kindRow struct {
 }
 
 var (
-	forecastSettings = slices.Concat(forecastParameters(), []string{"loss", "tau", "quantiles", "classes", "experts", "shadows", "settle"})
-	forecastSteps    = []step{(*Model).compileLoss, (*Model).compileOutput, (*Model).compileBuiltins, (*Model).compileRules, (*Model).checkSettle}
+	forecastSettings = slices.Concat(forecastParameters(), []string{"loss", "tau", "quantiles", "classes", "experts", "shadows", "settle", "correct", "intervals"})
+	forecastSteps    = []step{
+		(*Model).compileLoss, (*Model).compileOutput, (*Model).compileBuiltins, (*Model).compileRules, (*Model).checkSettle, (*Model).compileRefinement,
+	}
 )
 
 var kinds = []kindRow{
 	{
 		Traits:   Traits{Kind: Series, Feedback: FullInformation, KeyFromRecord: true, DefaultWindow: Duration(7 * day)},
-		settings: forecastSettings,
-		steps:    forecastSteps,
+		settings: slices.Concat(forecastSettings, []string{"horizons"}),
+		steps:    slices.Concat(forecastSteps, []step{(*Model).compileHorizons}),
 	},
 	{
 		Traits:   Traits{Kind: Ensemble, Feedback: FullInformation, TakesAdvice: true, KeyFromRecord: true, DefaultWindow: Duration(7 * day)},

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/weighvane/weighvane/internal/engine/bandit"
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 	"github.com/weighvane/weighvane/internal/engine/input"
 )
 
@@ -48,6 +49,10 @@ type Model struct {
 	PredictWhen   PredictWhen
 	// DefaultOutcome is Absent unless a round without an outcome is to get one.
 	DefaultOutcome input.Datum
+	// Refinement is nil unless predictions get a correction or intervals.
+	Refinement *forecast.Settings
+	// Horizons is how many values ahead a series predicts. With 0 it predicts the next, at horizon 0.
+	Horizons int
 
 	// Only for models with bandit feedback:
 

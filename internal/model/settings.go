@@ -20,6 +20,10 @@ type Settings struct {
 	Classes   []string  `json:"classes,omitempty"`
 	Range     []float64 `json:"range,omitempty"`
 
+	Correct   bool      `json:"correct,omitempty"`
+	Intervals []float64 `json:"intervals,omitempty"`
+	Horizons  *int      `json:"horizons,omitempty"`
+
 	Output string `json:"output,omitempty"`
 	// Publish is nil for the default; an empty list publishes only predictions.
 	Publish   *[]string `json:"publish,omitempty"`

@@ -8,12 +8,17 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 )
 
 // AppendPrediction appends a prediction's JSON.
 func AppendPrediction(dst []byte, p *engine.Prediction) []byte {
 	dst = appendSubject(append(dst, `{"type":"prediction"`...), &p.Subject)
 	dst = appendDatum(dst, `,"value":`, &p.Value)
+	if p.Corrected {
+		dst = appendNumber(append(dst, `,"correction":`...), p.Correction)
+	}
+	dst = appendIntervals(dst, p.Intervals)
 	dst = appendChoice(dst, p.Choice, p.P)
 	dst = appendPerExpert(dst, `,"weights":`, &p.Weights)
 	dst = appendDecision(dst, p.Decision)
@@ -83,6 +88,20 @@ func appendSubject(dst []byte, s *engine.Subject) []byte {
 		dst = strconv.AppendInt(append(dst, `,"horizon":`...), int64(s.Horizon), 10)
 	}
 	return dst
+}
+
+func appendIntervals(dst []byte, intervals []forecast.Interval) []byte {
+	if len(intervals) == 0 {
+		return dst
+	}
+	dst = append(dst, `,"intervals":`...)
+	separator := byte('{')
+	for _, interval := range intervals {
+		dst = strconv.AppendFloat(append(dst, separator, '"'), interval.Level, 'f', -1, 64)
+		dst = appendList(append(dst, '"', ':'), []float64{interval.Low, interval.High}, 1)
+		separator = ','
+	}
+	return append(dst, '}')
 }
 
 func appendChoice(dst []byte, choice string, p float64) []byte {

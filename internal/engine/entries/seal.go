@@ -11,8 +11,12 @@ import (
 // release can still read whatever uses nothing new.
 type Version byte
 
-// Version1 is the first layout of every kind of entry.
-const Version1 Version = 1
+const (
+	// Version1 is the first layout of every kind of entry.
+	Version1 Version = 1
+	// Version2 is version 1 followed by a tail, with what version 1 has no room for.
+	Version2 Version = 2
+)
 
 // A checksum is the last four bytes of every stored value.
 const checksumBytes = 4

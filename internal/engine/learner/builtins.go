@@ -1,6 +1,7 @@
 package learner
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weighvane/weighvane/experts"
@@ -44,7 +45,43 @@ func (b *Builtins) Observe(m *model.Model, outcome float64) {
 // AppendForecasts adds each expert's forecast to dst, Absent for a sleeper, and counts the formulas
 // that failed. Lists of quantiles last until the next call with this workspace.
 func (b *Builtins) AppendForecasts(w *Workspace, dst, features []input.Named, horizon int) (all []input.Named, failures uint64) {
-	m := w.model
+	return Paths{builtins: b}.AppendForecasts(w, dst, features, horizon)
+}
+
+// Paths holds each forecaster's forecasts of the next values. It lasts until its workspace makes another.
+type Paths struct {
+	builtins *Builtins
+	// values holds steps numbers for each forecaster, which are NaN if it sleeps. Without any, the
+	// forecasters give their next value at every horizon.
+	values []float64
+	steps  int
+}
+
+// Paths looks so many steps ahead.
+func (b *Builtins) Paths(w *Workspace, steps int) Paths {
+	w.paths = sized(w.paths, len(b.forecasters)*steps)
+	for i, f := range b.forecasters {
+		path := w.paths[i*steps:][:steps]
+		if f != nil && !experts.Ahead(f, path) {
+			for h := range path {
+				path[h] = math.NaN()
+			}
+		}
+	}
+	return Paths{builtins: b, values: w.paths, steps: steps}
+}
+
+func (p Paths) forecast(forecaster, horizon int) (value float64, awake bool) {
+	if p.steps == 0 {
+		return p.builtins.forecasters[forecaster].Forecast()
+	}
+	value = p.values[forecaster*p.steps+horizon-1]
+	return value, !math.IsNaN(value)
+}
+
+// AppendForecasts is that of Builtins, for the value that lies horizon steps ahead.
+func (p Paths) AppendForecasts(w *Workspace, dst, features []input.Named, horizon int) (all []input.Named, failures uint64) {
+	m, b := w.model, p.builtins
 	w.builtinForecasts = sized(w.builtinForecasts, len(b.forecasters))
 	in := formula.Input{Horizon: horizon}
 	for i := range m.Builtins {
@@ -52,7 +89,7 @@ func (b *Builtins) AppendForecasts(w *Workspace, dst, features []input.Named, ho
 		dst = append(dst, input.Named{Name: expert.Name})
 		said := &dst[len(dst)-1].Datum
 		if expert.Formula == nil {
-			askForecasters(m, said, b.forecastersOf(m, i), w.builtinForecasts[i*len(m.Objectives):][:len(m.Objectives)])
+			p.askForecasters(w, said, i, horizon)
 			continue
 		}
 		if in.Features == nil {
@@ -66,11 +103,13 @@ func (b *Builtins) AppendForecasts(w *Workspace, dst, features []input.Named, ho
 	return dst, failures
 }
 
-// askForecasters writes one expert's forecast to dst, unless it sleeps. Numbers has room for one
-// from each forecaster.
-func askForecasters(m *model.Model, dst *input.Datum, forecasters []experts.Forecaster, numbers []float64) {
-	for objective, f := range forecasters {
-		x, awake := f.Forecast()
+// askForecasters writes one expert's forecast to dst, unless it sleeps.
+func (p Paths) askForecasters(w *Workspace, dst *input.Datum, expert, horizon int) {
+	m := w.model
+	first := expert * len(m.Objectives)
+	numbers := w.builtinForecasts[first:][:len(m.Objectives)]
+	for objective := range numbers {
+		x, awake := p.forecast(first+objective, horizon)
 		if !awake {
 			return
 		}

@@ -9,7 +9,7 @@ import (
 
 // Certificate sets a learner's regret against one expert beside what its rule has proved, over
 // the learned rounds in which that expert was awake. In the loss's own units,
-// Regret ≤ Bound + Measured + Drift. For a learner that samples, the regret is the expected one.
+// Regret ≤ Bound + Measured + Drift + Correction. For a learner that samples, the regret is the expected one.
 type Certificate struct {
 	Expert string  `json:"expert"`
 	Regret float64 `json:"regret"`
@@ -20,7 +20,12 @@ type Certificate struct {
 	Measured float64 `json:"measured"`
 	// Drift is regret that came from late outcomes or a pin.
 	Drift float64 `json:"drift"`
+	// Correction is what the corrected predictions lost beyond their mixes. It is negative where they gained.
+	Correction float64 `json:"correction,omitempty"`
 }
+
+// Limit is what Regret cannot exceed. Bound must not be nil.
+func (c *Certificate) Limit() float64 { return *c.Bound + c.Measured + c.Drift + c.Correction }
 
 // Certificate returns the one against the expert with the most regret; nil for a bandit or before
 // any round.
@@ -48,6 +53,9 @@ func (x *mixture) certificate(m *model.Model, expert string, place int) *Certifi
 	c := &Certificate{Expert: expert, Regret: x.totals[place].regret}
 	if x.drift != nil {
 		c.Drift = x.drift[place]
+	}
+	if x.corrections != nil {
+		c.Correction = x.corrections[place]
 	}
 	switch {
 	case m.Clipped:

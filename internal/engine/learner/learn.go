@@ -15,7 +15,10 @@ func (l *Learner) Learn(w *Workspace, p *Prediction, score *Score) (round Compar
 		then:   score.advice,
 		now:    score.advice.alignedTo(w, l.Roster),
 		mixes:  !m.Sampled && p.Form != model.LabelForm && p.Form != model.LossForm,
+		delay:  l.delayOf(p),
 	}
+	u.screened = screens(m, p.Form) && u.then == &p.Advice
+	u.unlike = !u.screened && p.Form != model.ClassForm
 	if u.now == nil {
 		return Comparison{}, false
 	}
@@ -30,8 +33,17 @@ func (l *Learner) Learn(w *Workspace, p *Prediction, score *Score) (round Compar
 			x.updateShadows(w, p, &u)
 		}
 		x.updateLive(w, p, &u, p.revision == l.revision, round.Learner)
+		x.addCorrection(u.now, score.Loss-score.MixLoss)
+		l.learnRefinement(m, p, score, u.delay)
 	}
 	return l.count(m, round), true
+}
+
+// delayOf is about how many rounds the learner has learned since it made a prediction. A change of
+// its experts counts as one.
+func (l *Learner) delayOf(p *Prediction) int {
+	const longest = 1 << 30
+	return int(min(l.revision-min(p.revision, l.revision), l.Rounds, longest))
 }
 
 // update is one scored round as rules learn it.
@@ -41,6 +53,19 @@ type update struct {
 	then, now *Advice
 	// mixes is false when the loss of weights is the weighted mean of the experts' losses.
 	mixes bool
+	// screened is true if absurd forecasts were kept out of the mix. unlike is true if the numbers
+	// that the loss sees are not forecasts of the outcome.
+	screened, unlike bool
+	delay            int
+}
+
+// teach gives a rule a round that is otherwise described.
+func (u *update) teach(rule aggregator.Rule, round *aggregator.Round) {
+	round.Delay, round.Screened = u.delay, u.screened
+	if _, screener := rule.(aggregator.Screener); screener && u.unlike {
+		round.Forecasts = nil
+	}
+	rule.Update(round)
 }
 
 // step is what one rule did for one objective in the round.
@@ -66,7 +91,7 @@ type stepLosses struct {
 func (u *update) apply(w *Workspace, s *step) stepLosses {
 	if !s.current {
 		w.current = sized(w.current, len(u.now.Awake))
-		s.rule.Weights(w.current, u.now.mask())
+		weigh(w.current, s.rule, u.now, s.objective, u.screened)
 	}
 	if u.mixes {
 		return u.applyToMix(w, s, w.current)
@@ -84,7 +109,7 @@ func (u *update) applyToDraw(w *Workspace, s *step, latest []float64) (losses st
 	}
 	w.linear.Losses = losses.experts
 	w.linear.Awake = u.now.mask()
-	s.rule.Update(&w.linear)
+	u.teach(s.rule, &w.linear)
 	return losses
 }
 
@@ -94,7 +119,7 @@ func (u *update) applyToMix(w *Workspace, s *step, latest []float64) (losses ste
 	w.playedMix = u.then.mix(w.playedMix[:0], s.objective, s.played)
 	if s.current {
 		u.describe(round, u.now, s.objective, w.playedMix)
-		s.rule.Update(round)
+		u.teach(s.rule, round)
 		return stepLosses{played: round.MixLoss, experts: round.Losses}
 	}
 	losses.played = u.lossOfMix(u.then, s.objective, w.playedMix)
@@ -106,7 +131,7 @@ func (u *update) applyToMix(w *Workspace, s *step, latest []float64) (losses ste
 		u.describe(round, u.now, s.objective, w.mix)
 		losses.drift = losses.played - round.MixLoss
 	}
-	s.rule.Update(round)
+	u.teach(s.rule, round)
 	losses.experts = round.Losses
 	return losses
 }
@@ -145,6 +170,22 @@ func (x *mixture) addToTotals(u *update, objective int, losses stepLosses) {
 		t.regret += float64((losses.played - own) * share)
 		if losses.drift != 0 {
 			x.drift[i] += float64(losses.drift * share)
+		}
+	}
+}
+
+// addCorrection counts what a correction lost beyond the mix, which no rule's bound covers.
+func (x *mixture) addCorrection(a *Advice, loss float64) {
+	if loss == 0 {
+		return
+	}
+	if x.corrections == nil {
+		x.corrections = make([]float64, len(x.totals))
+	}
+	for i, awake := range a.Awake {
+		if awake {
+			x.totals[i].regret += loss
+			x.corrections[i] += loss
 		}
 	}
 }

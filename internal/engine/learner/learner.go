@@ -23,6 +23,8 @@ type Learner struct {
 	overall, excess Comparison
 	// Recent is nil unless the learner's history is being recorded.
 	Recent *Recent
+	// refiner is nil unless predictions get a correction or intervals.
+	refiner *refiner
 }
 
 // policy is what a learner has learned about its experts: a mixture or an allocation.

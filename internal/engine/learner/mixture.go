@@ -18,6 +18,8 @@ type mixture struct {
 	// drift holds each expert's regret that came from not publishing the rule's latest weights.
 	// It is nil until there is some.
 	drift []float64
+	// corrections holds, likewise, the regret that came from correcting the mix.
+	corrections []float64
 	// halved marks rules that learn half of the Brier loss, which reaches 2 over classes.
 	halved bool
 }
@@ -71,6 +73,9 @@ func (x *mixture) join(m *model.Model, names []string, count int) {
 	if x.drift != nil {
 		x.drift = append(x.drift, make([]float64, count)...)
 	}
+	if x.corrections != nil {
+		x.corrections = append(x.corrections, make([]float64, count)...)
+	}
 }
 
 func (x *mixture) remove(m *model.Model, names []string, place int) {
@@ -78,6 +83,9 @@ func (x *mixture) remove(m *model.Model, names []string, place int) {
 	x.totals = slices.Delete(x.totals, place, place+1)
 	if x.drift != nil {
 		x.drift = slices.Delete(x.drift, place, place+1)
+	}
+	if x.corrections != nil {
+		x.corrections = slices.Delete(x.corrections, place, place+1)
 	}
 }
 
@@ -125,20 +133,35 @@ func (l *Learner) Predict(w *Workspace, p *Prediction, pinned string) {
 			p.weights[objective*n+pin] = 1
 		}
 	} else {
-		writeWeights(p.weights, x.rules, &p.Advice)
+		writeWeights(m, p.weights, x.rules, &p.Advice)
 	}
 	for i := range x.shadows {
 		weights := p.weightsOf(m, i+1)
 		clear(weights)
 		if x.shadows[i].takesPart(&p.Advice) {
-			writeWeights(weights, x.shadows[i].rules, &p.Advice)
+			writeWeights(m, weights, x.shadows[i].rules, &p.Advice)
 		}
+	}
+	l.refine(w, p)
+}
+
+func writeWeights(m *model.Model, dst []float64, rules []aggregator.Rule, a *Advice) {
+	n := len(a.Awake)
+	for objective, rule := range rules {
+		weigh(dst[objective*n:][:n], rule, a, objective, screens(m, a.Form))
 	}
 }
 
-func writeWeights(dst []float64, rules []aggregator.Rule, a *Advice) {
-	n := len(a.Awake)
-	for objective, rule := range rules {
-		rule.Weights(dst[objective*n:][:n], a.mask())
+// screens reports whether a rule that can is to keep absurd forecasts of this form out of the mix.
+// A price ratio is what happened, and so is never absurd.
+func screens(m *model.Model, form model.Form) bool {
+	return (form == model.NumberForm || form == model.QuantileForm) && !m.Sampled && !m.Loss.PriceRatios
+}
+
+func weigh(dst []float64, rule aggregator.Rule, a *Advice, objective int, screened bool) {
+	if screener, ok := rule.(aggregator.Screener); ok && screened {
+		screener.Screen(dst, a.column(objective), a.mask())
+		return
 	}
+	rule.Weights(dst, a.mask())
 }

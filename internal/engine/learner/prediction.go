@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/base/codec"
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/model"
 )
@@ -34,6 +35,8 @@ type Prediction struct {
 	shadows  uint32
 	// baseline is a bandit's at the time.
 	baseline float64
+	// refined is nil unless the mix got a correction or intervals.
+	refined *forecast.Forecast
 }
 
 // weightsOf returns the weights that one rule gave, a column for each objective. The live rule is 0.
@@ -77,6 +80,9 @@ func (p *Prediction) Value(w *Workspace) input.Datum {
 	if p.Form == model.LossForm || p.Form == model.ArmForm {
 		return input.Datum{}
 	}
+	if p.refined != nil {
+		return input.Datum{Shape: input.Number, Number: p.refined.Value()}
+	}
 	w.value = p.forecast(w.value, p.Weights(w), p.choice)
 	switch p.Form {
 	case model.NumberForm:
@@ -95,12 +101,29 @@ func (p *Prediction) Clone() Prediction {
 	c.Forecasts = slices.Clone(p.Forecasts)
 	c.labels = slices.Clone(p.labels)
 	c.weights = slices.Clone(p.weights)
+	if p.refined != nil {
+		c.refined = p.refined.Clone()
+	}
 	return c
 }
 
 // Encode writes the stored form.
 func (p *Prediction) Encode(w *codec.Writer) {
 	w.Text(p.Roster.stored)
+	p.encodeRound(w)
+}
+
+// EncodeAfter is Encode for one of a list, which leaves out a roster that the one before it has. That may be nil.
+func (p *Prediction) EncodeAfter(w *codec.Writer, previous *Prediction) {
+	same := previous != nil && previous.Roster.equal(p.Roster)
+	w.Bool(same)
+	if !same {
+		w.Text(p.Roster.stored)
+	}
+	p.encodeRound(w)
+}
+
+func (p *Prediction) encodeRound(w *codec.Writer) {
 	w.Uint(uint64(p.Form))
 	w.Len(p.Width)
 	w.Bool(p.hasSleepers)
@@ -128,6 +151,22 @@ func (p *Prediction) Encode(w *codec.Writer) {
 // Decode reads what Encode wrote.
 func (p *Prediction) Decode(r *codec.Reader, w *Workspace) {
 	p.Roster = w.rosters.decode(r)
+	p.decodeRound(r, w)
+}
+
+// DecodeAfter reads what EncodeAfter wrote.
+func (p *Prediction) DecodeAfter(r *codec.Reader, w *Workspace, previous *Prediction) {
+	same := r.Bool()
+	r.Require(!same || previous != nil)
+	if !same || previous == nil {
+		p.Decode(r, w)
+		return
+	}
+	p.Roster = previous.Roster
+	p.decodeRound(r, w)
+}
+
+func (p *Prediction) decodeRound(r *codec.Reader, w *Workspace) {
 	n := len(p.Roster.Names)
 	p.Form = model.Form(r.Index(int(model.FormCount)))
 	p.Width = r.Index(input.MaxWidth + 1)

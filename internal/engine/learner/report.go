@@ -9,6 +9,10 @@ type Report struct {
 	MeanLoss     float64 `json:"mean_loss"`
 	EvenMeanLoss float64 `json:"even_mean_loss"`
 	Gain         float64 `json:"gain"`
+	// UncorrectedMeanLoss is that of the mix alone, if the model corrects it.
+	UncorrectedMeanLoss *float64 `json:"uncorrected_mean_loss,omitempty"`
+	// Intervals has the record of each level that the model publishes.
+	Intervals map[string]IntervalView `json:"intervals,omitempty"`
 
 	// Weights are the rule's, with everyone awake; for quantiles, their mean over the levels.
 	Weights map[string]float64 `json:"weights"`
@@ -46,6 +50,9 @@ func (l *Learner) Report(m *model.Model) Report {
 	}
 	if l.HasExperts() {
 		l.policy.describe(m, l.Roster.Names, &report)
+	}
+	if l.refiner != nil && m.Refinement != nil {
+		l.refiner.describe(m, l.Rounds, &report)
 	}
 	return report
 }

@@ -13,6 +13,9 @@ type Score struct {
 	// Outcome is as outputs show it, and Loss is in its units.
 	Outcome input.Datum
 	Loss    float64
+	// MixLoss is the loss without a correction, and CorrectedLoss that with the one that was learned,
+	// published or not. Loss is one of the two.
+	MixLoss, CorrectedLoss float64
 
 	scorer
 	// advice is the prediction's, as the loss sees it.
@@ -40,16 +43,34 @@ func (p *Prediction) Score(w *Workspace, dst *Score, outcome *input.Datum) {
 		// No error is a percentage of zero, so errors count against the round's largest forecast.
 		dst.outcome = 1
 		dst.advice = p.restated(w, p.Forecasts)
-		largest := math.SmallestNonzeroFloat64
-		for _, x := range p.Forecasts {
-			largest = max(largest, math.Abs(x))
-		}
+		largest := p.largestForecast()
 		for i, x := range p.Forecasts {
 			dst.advice.Forecasts[i] = 1 + x/largest
 		}
 	}
 	w.mix = dst.advice.forecast(w.mix, p.Weights(w), p.choice)
 	dst.Loss = dst.rawLoss(dst.advice, w.mix)
+	dst.MixLoss, dst.CorrectedLoss = dst.Loss, dst.Loss
+	if p.refined == nil || p.refined.Centre == p.refined.Mix {
+		return
+	}
+	if dst.advice == &p.Advice {
+		dst.CorrectedLoss = m.Objectives[0].Raw.Value(p.refined.Centre, dst.outcome)
+	} else {
+		dst.CorrectedLoss = min(math.Abs(p.refined.Centre)/p.largestForecast(), 1) // a percentage of zero
+	}
+	if p.refined.Corrected {
+		dst.Loss = dst.CorrectedLoss
+	}
+}
+
+// largestForecast is in magnitude, and above 0.
+func (a *Advice) largestForecast() float64 {
+	largest := math.SmallestNonzeroFloat64
+	for _, x := range a.Forecasts {
+		largest = max(largest, math.Abs(x))
+	}
+	return largest
 }
 
 // restated returns advice from the same experts with one other number each.

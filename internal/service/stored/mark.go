@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -70,7 +71,7 @@ func ReadMark(source engine.Source) (*Mark, error) {
 	if err != nil || values[0] == nil {
 		return nil, err
 	}
-	payload, err := engine.Unseal(MarkName, values[0])
+	payload, _, err := entries.Unseal(MarkName, values[0], entries.Version1)
 	if err != nil {
 		return nil, err
 	}

@@ -23,12 +23,12 @@ func Unfenced(ctx context.Context, store state.Store, partition int) Source {
 // Checkpoint returns what to commit for an engine's changes up to offset.
 func Checkpoint(changes *engine.Changes, mark *Mark, offset int64) *state.Checkpoint {
 	return &state.Checkpoint{
-		Offset: offset, Put: append(entries(changes.Put), mark.Entry()), Delete: changes.Delete,
-		Index: changes.Index, Unindex: changes.Unindex, Views: entries(changes.Views),
+		Offset: offset, Put: append(stateEntries(changes.Put), mark.Entry()), Delete: changes.Delete,
+		Index: changes.Index, Unindex: changes.Unindex, Views: stateEntries(changes.Views),
 	}
 }
 
-func entries(values []engine.Stored) []state.Entry {
+func stateEntries(values []engine.Stored) []state.Entry {
 	converted := make([]state.Entry, len(values), len(values)+1)
 	for i, value := range values {
 		converted[i] = state.Entry(value)

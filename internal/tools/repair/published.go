@@ -70,7 +70,8 @@ func (d *Deployment) answerEntry(record *stream.Record, wanted func(model string
 	}
 	var prediction struct {
 		engine.Published
-		Type string `json:"type"`
+		Type    string `json:"type"`
+		Horizon int    `json:"horizon"`
 		// Only a bandit's weights are needed, and those of quantiles are not plain numbers.
 		Weights json.RawMessage `json:"weights"`
 	}
@@ -81,6 +82,8 @@ func (d *Deployment) answerEntry(record *stream.Record, wanted func(model string
 	case !wanted(prediction.Model):
 	case d.Models[prediction.Model].Kind.Traits().Feedback == model.BanditFeedback:
 		value = bytes.Clone(record.Value)
+	case prediction.Horizon > 1 && !d.Models[prediction.Model].Kind.Traits().TakesAdvice:
+		// A series names a later value here. Its record's own id is that of horizon 1.
 	case prediction.Automatic():
 		value, _ = json.Marshal(prediction.Published) // decoded text and numbers cannot fail
 	}

@@ -127,7 +127,7 @@ func (out scrape) learner(view *engine.LearnerView, maxExperts int) {
 	if c := view.Certificate; c != nil {
 		out.gauge(regretDesc, c.Regret, model, key, horizon)
 		if c.Bound != nil {
-			out.gauge(boundDesc, *c.Bound+c.Measured+c.Drift, model, key, horizon)
+			out.gauge(boundDesc, c.Limit(), model, key, horizon)
 		}
 	}
 	if view.Experiment == nil {

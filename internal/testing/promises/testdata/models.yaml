@@ -1,6 +1,7 @@
 # The models of a new fixture, beside one ensemble for each rule with its defaults.
 standard_panel: {kind: series, redis_view: true}
 standard_quantiles: {kind: series, rule: hedge, quantiles: [0.1, 0.9]}
+ahead: {kind: series, horizons: 3, correct: true, intervals: [0.8]}
 every_expert:
   kind: series
   window: 1h
@@ -19,6 +20,7 @@ every_expert:
 
 quantiles: {kind: ensemble, rule: boa, quantiles: [0.25, 0.75]}
 classes: {kind: ensemble, rule: eg, loss: brier, classes: ["no", "yes"], range: [0, 1]}
+refined: {kind: ensemble, correct: true, intervals: [0.5, 0.9]}
 labels: {kind: ensemble, rule: halving, loss: zero_one}
 sampled: {kind: ensemble, rule: hedge, eta: 2, output: sample, seed: 7, prior: {a: 0.6}, publish: [weights, losses]}
 shadowed: {kind: ensemble, rule: fixed_share, eta: 1, alpha: 0.1, half_life: 9, window: 1h, shadows: {mlprod: {}, slow: {rule: ogd, eta: 0.1}}}

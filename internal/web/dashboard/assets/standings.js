@@ -31,7 +31,7 @@ export function expertsPanel({ experts }, colours) {
       figure("Mean loss", (e) => format.number(e.rounds ? e.mean_loss : null)),
       figure("Rounds", (e) => format.count(e.rounds), "wide"),
       figure("Regret", (e) => format.number(e.regret), "wide"),
-      figure("Bound", (e) => format.number(e.bound === null ? null : e.bound + e.measured + e.drift), "wide"),
+      figure("Bound", (e) => format.number(e.bound === null ? null : e.bound + e.measured + e.drift + (e.correction ?? 0)), "wide"),
     ], experts, (e) => Math.abs(e.weight)));
 }
 
