@@ -177,13 +177,24 @@ func TestAHubAsTeamsReallyKeepIt(t *testing.T) {
 	assert.ErrorContains(t, err, "line 2 of hub/model-output/c/1.csv and line 3 of hub/model-output/c/2.csv both hold the forecast of c")
 }
 
+func TestRowsOfOtherOutputTypesAreNamed(t *testing.T) {
+	got, err := readAll(t, "-", "model_id,time,y,output_type,output_type_id,value a,1,5,mean,,1 b,1,5,quantile,0.5,2 b,2,5,quantil,0.5,2", ForecastOptions{})
+	require.NoError(t, err)
+	assert.Contains(t, got, `line 4: "quantil" is no output_type`)
+	assert.Contains(t, got, `the teams ["a"] are left out`)
+}
+
 func TestKeysThatMayNotMatchAreNamed(t *testing.T) {
-	inFolder(t, map[string]string{"one.csv": "time,y 1,5", "shops.csv": "shop,time,y 06,1,5 07,1,6"})
-	const rows = "key,time,model_id,value 06,1,a,1 6,1,b,2"
+	inFolder(t, map[string]string{"one.csv": "time,y 1,5", "saved.csv": "key,time,y 6,1,5", "shops.csv": "shop,time,y 06,1,5 07,1,6"})
+	const rows = "key,time,model_id,value 06,1,a,1 6,1,A,2"
 	got, err := readAll(t, "-", rows, ForecastOptions{Outcomes: "one.csv"})
 	require.NoError(t, err)
 	assert.Contains(t, got, `the keys "06" and "6" look alike`)
+	assert.Contains(t, got, `the experts "a" and "A" look alike`)
 	assert.Contains(t, got, "all keys are given the same outcomes")
+	got, err = readAll(t, "-", "key,time,a 06,1,1", ForecastOptions{Outcomes: "saved.csv"})
+	require.NoError(t, err)
+	assert.Contains(t, got, `the keys "6" and "06" look alike but do not share their outcomes`)
 	_, err = readAll(t, "-", rows, ForecastOptions{Outcomes: "shops.csv"})
 	assert.ErrorContains(t, err, "give its column of keys the name key")
 }

@@ -33,6 +33,8 @@ type outcomes struct {
 	latest string
 	// lackedKey names the forecasts' column of keys, if the outcomes have none.
 	lackedKey string
+	// keys has those of the outcomes, and then those of forecasts that found none.
+	keys Numbering
 }
 
 // observation is an outcome with its line, and the line of another that contradicts it, if any.
@@ -106,8 +108,12 @@ func (o *outcomes) findJoin(forecasts *roles) error {
 	if at >= 0 {
 		o.time = columns[at]
 	}
+	at = slices.IndexFunc(names, func(name string) bool { return forecasts.table.Column(name) == forecasts.key })
+	if at >= 0 {
+		o.key = columns[at]
+	}
 	o.asOf = t.Column("as_of")
-	if forecasts.key >= 0 && !slices.Contains(names, forecasts.name(forecasts.key)) {
+	if forecasts.key >= 0 && at < 0 {
 		o.lackedKey = forecasts.name(forecasts.key)
 	}
 	o.names, o.own = names, newJoinSide(o.roles, columns)
@@ -156,6 +162,7 @@ func (o *outcomes) add(labels bool) error {
 		return err
 	}
 	o.latest = max(o.latest, revision)
+	o.noteKey(o.roles)
 	for _, byInstant := range []bool{false, true} {
 		name, err := o.own.rowName(byInstant)
 		if err != nil {
@@ -204,7 +211,13 @@ func (o *outcomes) of(forecasts *roles) (outcome, error) {
 			return found.outcome, nil
 		}
 	}
+	o.noteKey(forecasts)
 	return outcome{number: math.NaN()}, nil
+}
+
+func (o *outcomes) noteKey(side *roles) {
+	key, _ := side.text(side.key) // the join reports a cell that cannot be read
+	o.keys.Number(key)
 }
 
 func (o *outcomes) contradiction(forecasts *roles, found observation) error {
@@ -219,8 +232,11 @@ func (o *outcomes) contradiction(forecasts *roles, found observation) error {
 }
 
 func (o *outcomes) warning() string {
-	if o == nil || o.lackedKey == "" {
+	switch {
+	case o == nil:
 		return ""
+	case o.lackedKey == "":
+		return twins("keys", "do not share their outcomes", slices.Values(o.keys.Texts))
 	}
 	return fmt.Sprintf("%s has no column %q, so all keys are given the same outcomes", o.input.Name, o.lackedKey)
 }

@@ -16,16 +16,12 @@ const (
 	cellBytes, roundBytes = 24, 320
 )
 
-// hubKinds lists the output types that can be mixed. The last that a hub has is used.
-var hubKinds = []string{"median", "mean", "quantile"}
-
 // pivot gathers rounds whose experts or quantile levels each have a row, wherever those rows are.
 type pivot struct {
 	*rowReader
-	// kindPlace is the place in hubKinds of the rows that are kept.
-	kindPlace int
-	rounds    []pivotRound
-	places    map[roundName]int
+	kinds  hubKinds
+	rounds []pivotRound
+	places map[roundName]int
 	// Experts, labels and levels are numbered in the order they are met.
 	expertIDs, labelIDs Numbering
 	levels              []float64
@@ -90,6 +86,10 @@ func (f *Forecasts) startPivot() error {
 		p.sortByTime()
 	}
 	f.warnings = append(f.warnings, TwinKeys(p.keys))
+	if p.isLong() {
+		f.warnings = append(f.warnings, twins("experts", "are weighed apart", slices.Values(p.expertIDs.Texts)))
+	}
+	f.warnings = append(f.warnings, p.kinds.unknown, p.kinds.lacking(p.expertIDs.Texts))
 	f.next = p.spread(f).next
 	return nil
 }
@@ -103,17 +103,14 @@ func (p *pivot) keeps(expert string) bool {
 	if p.kind < 0 {
 		return true
 	}
-	kind, _ := p.table.Text(p.kind) // what is not UTF-8 is no known kind
-	place := slices.Index(hubKinds, strings.ToLower(kind))
-	if place > p.kindPlace {
-		*p = pivot{rowReader: p.rowReader, kindPlace: place, places: map[roundName]int{}}
+	kept, supersedes := p.kinds.see(p.roles, expert)
+	if supersedes {
+		*p = pivot{rowReader: p.rowReader, kinds: p.kinds, places: map[roundName]int{}}
 	}
-	return place == p.kindPlace
+	return kept
 }
 
-func (p *pivot) hasLevels() bool {
-	return p.tau >= 0 && (p.kind < 0 || hubKinds[p.kindPlace] == "quantile")
-}
+func (p *pivot) hasLevels() bool { return p.tau >= 0 && (p.kind < 0 || p.kinds.used() == "quantile") }
 
 func (p *pivot) add(row *Round) error {
 	expert, err := p.text(p.expert)
@@ -234,7 +231,7 @@ func (p *pivot) checkFound() error {
 	case len(p.rounds) > 0:
 		return nil
 	case p.kind >= 0:
-		return fmt.Errorf("%s has no row whose output_type can be mixed: those are %s", p.input.Name, strings.Join(hubKinds, ", "))
+		return fmt.Errorf("%s has no row whose output_type can be mixed: those are %s", p.input.Name, strings.Join(mixedKinds, ", "))
 	}
 	return fmt.Errorf("%s has a header but no rows", p.input.Name)
 }
