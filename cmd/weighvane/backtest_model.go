@@ -11,6 +11,7 @@ import (
 
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 // modelFlags holds a change for each model setting on the command line.
@@ -32,6 +33,7 @@ func setting[T any](f *modelFlags, parse func(string) (T, error), place func(*en
 }
 
 func addModelFlags(command *cobra.Command) *modelFlags {
+	losses := model.LossNames()
 	type model = engine.Model
 	f, flags := &modelFlags{}, command.Flags()
 	// A setting may keep the spelling that it has in a file, as in --half_life.
@@ -49,8 +51,7 @@ func addModelFlags(command *cobra.Command) *modelFlags {
 		flags.Func(name, usage, setting(f, parseNumber, place))
 	}
 	word("rule", "the `rule`: "+strings.Join(ruleNames(), ", ")+"; all ranks them (default auto)", func(m *model) *string { return &m.Rule })
-	choice("loss", "the `loss` (default squared)", func(m *model) *string { return &m.Loss },
-		"squared", "absolute", "percentage", "pinball", "log", "brier", "zero_one", "log_wealth")
+	choice("loss", "the `loss` (default squared)", func(m *model) *string { return &m.Loss }, losses...)
 	number("tau", "the quantile `level` of the pinball loss", func(m *model) **float64 { return &m.Tau })
 	flags.Func("quantiles", "the `levels` that built-in experts forecast, such as 0.1,0.5,0.9", setting(f, parseNumbers, func(m *model) *[]float64 { return &m.Quantiles }))
 	flags.Func("range", "clamp forecasts and outcomes to `lo,hi`", setting(f, parseNumbers, func(m *model) *[]float64 { return &m.Range }))

@@ -152,7 +152,7 @@ func (g *gatherer) keyOf(round *table.Round, row *heldRow) (*heldKey, error) {
 	switch {
 	case place == len(g.keys):
 		k := heldKey{name: g.names.Texts[number]}
-		if g.streaming { // keys tend to be of one size
+		if place > 0 && !g.scattered { // keys tend to be of one size
 			rows := len(g.keys[place-1].rows)
 			k.rows, k.numbers = make([]heldRow, 0, rows), make([]float64, 0, rows*g.width())
 		}
