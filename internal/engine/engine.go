@@ -6,6 +6,7 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -116,7 +117,7 @@ func (e *Engine) dispatch(event *Event) (*shard, *input.Fault) {
 		return nil, e.unknownModel(event.Model)
 	}
 	key := s.keyOf(event)
-	if fault := e.checkAddress(s.model, event, key); fault != nil {
+	if fault := cmp.Or(s.checkRecordKey(event, key), e.checkAddress(s.model, event, key)); fault != nil {
 		return s, fault
 	}
 	s.prefetched = event.prefetched
@@ -157,6 +158,9 @@ func (e *Engine) checkAddress(m *model.Model, event *Event, key []byte) *input.F
 	}
 	kafkaKey := model.KafkaKey(event.Model, key)
 	if home := e.options.Place(kafkaKey); home != e.options.Partition {
+		if problem := serializedKey(event.Origin.Key); problem != "" {
+			return input.Faultf(input.WrongPartition, "key: %q belongs on partition %d but came on %d, because %s", kafkaKey, home, e.options.Partition, problem)
+		}
 		return input.Faultf(input.WrongPartition, "key: %q belongs on partition %d but came on %d. Use it as the record's Kafka key, "+
 			"and set kafka.partitioner to the producer's (librdkafka and kcat use crc32 unless given partitioner=murmur2_random)",
 			kafkaKey, home, e.options.Partition)

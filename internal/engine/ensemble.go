@@ -24,6 +24,10 @@ func (e *ensemble) mayHave(k *keyState, name string) bool {
 }
 
 func (e *ensemble) apply(key []byte, event *Event) *input.Fault {
+	blankMissing(event.Losses)
+	if !e.model.Loss.Labels { // NA can be a label.
+		blankMissing(event.Advice)
+	}
 	if len(event.Losses) > 0 {
 		return e.lossVector(key, event)
 	}

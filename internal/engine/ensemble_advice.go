@@ -114,3 +114,12 @@ func (r *round) appendHeld(dst []input.Named, horizon int) []input.Named {
 	}
 	return dst
 }
+
+// blankMissing lets an expert sleep whose number is a word for a missing one.
+func blankMissing(said []input.Named) {
+	for i := range said {
+		if said[i].Shape == input.Text && said[i].SpellsMissing() {
+			said[i].Datum = input.Datum{}
+		}
+	}
+}

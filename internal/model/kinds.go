@@ -49,7 +49,8 @@ type kindRow struct {
 var (
 	forecastSettings = slices.Concat(forecastParameters(), []string{"loss", "tau", "quantiles", "classes", "experts", "shadows", "settle", "correct", "intervals"})
 	forecastSteps    = []step{
-		(*Model).compileLoss, (*Model).compileOutput, (*Model).compileBuiltins, (*Model).compileRules, (*Model).checkSettle, (*Model).compileRefinement,
+		(*Model).compileLoss, (*Model).compileClasses, (*Model).compileOutput, (*Model).compileBuiltins, (*Model).compileRules,
+		(*Model).checkSettle, (*Model).compileRefinement,
 	}
 )
 

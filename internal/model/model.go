@@ -53,6 +53,10 @@ type Model struct {
 	Refinement *forecast.Settings
 	// Horizons is how many values ahead a series predicts. With 0 it predicts the next, at horizon 0.
 	Horizons int
+	// classNumbers has the number that each class's name spells, or NaN. positionsAmbiguous is set if
+	// one of those is also the position of another class.
+	classNumbers       []float64
+	positionsAmbiguous bool
 
 	// Only for models with bandit feedback:
 

@@ -2,7 +2,6 @@ package model
 
 import (
 	"math"
-	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine/input"
 )
@@ -95,9 +94,7 @@ func (m *Model) CheckOutcome(d *input.Datum) *input.Fault {
 	case m.Form == LabelForm:
 		fault = checkLabel(d)
 	case m.Settings.Classes != nil:
-		if m.ClassOf(d, len(m.Settings.Classes)) < 0 {
-			fault = input.Faultf(input.InvalidField, "must be one of classes %q, or its position from 0", m.Settings.Classes)
-		}
+		fault = m.checkClass(d)
 	case d.Shape != input.Number && m.Loss.Probabilities:
 		fault = input.Faultf(input.InvalidField, "must be the position, from 0, of the class that came true; set classes to give its name instead")
 	case d.Shape != input.Number:
@@ -118,19 +115,6 @@ func (m *Model) CheckOutcomeFits(d *input.Datum, f Form, width int) *input.Fault
 		return m.checkNumber(d.Number).Of("value")
 	}
 	return nil
-}
-
-// ClassOf returns the position of the class that an outcome names, or -1.
-func (m *Model) ClassOf(d *input.Datum, classes int) int {
-	if m.Settings.Classes != nil && d.Shape != input.List {
-		if class := slices.Index(m.Settings.Classes, d.Label()); class >= 0 {
-			return class
-		}
-	}
-	if d.Shape == input.Number && d.Number == math.Trunc(d.Number) && 0 <= d.Number && d.Number < float64(classes) {
-		return int(d.Number)
-	}
-	return -1
 }
 
 // Clamp brings a number into the model's range, if it has one.

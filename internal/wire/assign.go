@@ -52,7 +52,7 @@ func (d *Decoder) assign(t target, v *value) {
 	case nowField:
 		d.now = *v
 	case eventIDField:
-		event.EventID = v.spelling
+		event.EventID = v.name()
 		event.BadEventID = v.kind != '"' && v.kind != '0' && v.kind != 'n'
 	}
 }
@@ -74,7 +74,7 @@ func (d *Decoder) textOf(t target, v *value) []byte {
 	if v.kind != '"' && v.kind != '0' && v.kind != 'n' {
 		d.refuse(t, "must be text or a number")
 	}
-	return v.spelling
+	return v.name()
 }
 
 func (d *Decoder) datumOf(t target, v *value) engine.Datum {
@@ -94,6 +94,9 @@ func (d *Decoder) flagOf(t target, v *value) bool {
 // finish judges the fields whose meaning depends on others.
 func (d *Decoder) finish() {
 	event := d.event
+	if len(d.arms) > 0 {
+		d.arms[string(event.Model)].apply(event)
+	}
 	// Someone else's topic may have a type field of its own, even one that says tick or control.
 	ours := !d.matched || d.typeMapped
 	switch name := d.eventType.spelling; {

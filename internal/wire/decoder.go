@@ -17,6 +17,7 @@ const maxDepth = 32
 
 var (
 	errTooDeep  = errors.New("too deep")
+	errNotJSON  = errors.New("not JSON")
 	errTrailing = errors.New("text follows the event; a record holds one")
 	// The engine refuses a repeated expert, and readPlace a repeated field, at less cost.
 	allowDuplicates = jsontext.AllowDuplicateNames(true)
@@ -32,6 +33,8 @@ type Decoder struct {
 	mapped map[string]*node
 	// modelOnly finds which of several layouts an event needs.
 	modelOnly *node
+	// arms holds, by model, the arms that the settings spell otherwise than NumberName does.
+	arms map[string]respellings
 
 	input  bytes.Buffer
 	tokens jsontext.Decoder
@@ -73,10 +76,13 @@ type paths struct {
 
 // NewDecoder returns an *engine.SettingError if a model's fields are wrong.
 func NewDecoder(models engine.Models) (*Decoder, error) {
-	d := &Decoder{fallback: []byte(models.Fallback()), single: len(models) == 1, mapped: map[string]*node{}}
+	d := &Decoder{fallback: []byte(models.Fallback()), single: len(models) == 1, mapped: map[string]*node{}, arms: map[string]respellings{}}
 	d.native, _ = newLayout(nil)
 	d.modelOnly = &node{children: d.native.children[modelField : modelField+1]}
 	for _, name := range slices.Sorted(maps.Keys(models)) {
+		if arms := respell(models[name].Arms); arms != nil {
+			d.arms[name] = arms
+		}
 		if fields := models[name].Fields; len(fields) > 0 {
 			layout, err := newLayout(fields)
 			if err != nil {
@@ -136,23 +142,58 @@ func (d *Decoder) read(text []byte, event *engine.Event, layout *node) {
 	}
 	// A file that is sent line by line has its byte-order mark in the first record.
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	text, framed := CutRegistryPrefix(text)
+	err := errNotJSON
+	// A bare number is not taken after a prefix, since a byte of Avro can look like a digit.
+	if !framed || bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		err = d.readText(text, layout)
+	}
+	if err != nil && !errors.Is(err, errNotJSON) {
+		err = d.readMended(text, layout, err)
+	}
+	switch {
+	case err == nil:
+		d.finish()
+	case errors.Is(err, errTooDeep):
+		event.Fault = engine.Faultf(engine.TooLarge, "the event nests more than %d levels deep", maxDepth)
+	case framed:
+		event.Fault = engine.Faultf(engine.InvalidJSON, "the record has a schema registry's prefix, and is not a JSON object after it, "+
+			"so it seems to be Avro or Protobuf. The events topic takes only JSON: write such records to another topic, "+
+			"and read that under sources with format: avro or protobuf")
+	case len(bytes.TrimSpace(text)) == 0:
+		event.Fault = engine.Faultf(engine.InvalidJSON, "the record is empty")
+	default:
+		event.Fault = engine.Faultf(engine.InvalidJSON, "the record is not one JSON object or number: %s", describe(err))
+	}
+}
+
+// readMended starts again with NaN and the like rewritten. If that does not help, it returns the
+// first error, whose place is one in the text as it came.
+func (d *Decoder) readMended(text []byte, layout *node, first error) error {
+	mended := MendNonNumbers(text)
+	if mended == nil {
+		return first
+	}
+	event := d.event
+	*event = engine.Event{Model: d.fallback, Origin: event.Origin}
+	d.reading = reading{event: event}
+	if d.readText(mended, layout) != nil {
+		return first
+	}
+	return nil
+}
+
+func (d *Decoder) readText(text []byte, layout *node) error {
 	d.source = text
 	advice, losses, features := len(d.named[adviceField]), len(d.named[lossesField]), len(d.named[featuresField])
 	var err error
 	if !d.recall(layout) {
 		err = d.tokenize(layout)
 	}
-	switch {
-	case err == nil:
+	if event := d.event; err == nil {
 		event.Advice, event.Losses, event.Features = d.named[adviceField][advice:], d.named[lossesField][losses:], d.named[featuresField][features:]
-		d.finish()
-	case errors.Is(err, errTooDeep):
-		event.Fault = engine.Faultf(engine.TooLarge, "the event nests more than %d levels deep", maxDepth)
-	case len(bytes.TrimSpace(text)) == 0:
-		event.Fault = engine.Faultf(engine.InvalidJSON, "the record is empty")
-	default:
-		event.Fault = engine.Faultf(engine.InvalidJSON, "the record is not one JSON object or number: %s", describe(err))
 	}
+	return err
 }
 
 func (d *Decoder) tokenize(layout *node) error {

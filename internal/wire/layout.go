@@ -103,9 +103,6 @@ func (n *node) add(path []string, t target) bool {
 	return true
 }
 
-// dotted turns the a[0] of JSONPath and jq into a.0.
-var dotted = strings.NewReplacer("[", ".", "]", "")
-
 // newLayout says where each field is: at its mapped path, or else under its own name.
 func newLayout(fields map[string]string) (*node, *engine.SettingError) {
 	root := &node{}
@@ -125,9 +122,12 @@ func newLayout(fields map[string]string) (*node, *engine.SettingError) {
 		if fields[name] == "" {
 			continue // the topic uses this name for something else
 		}
-		path := strings.Split(dotted.Replace(strings.TrimPrefix(fields[name], "$.")), ".")
-		if slices.Contains(path, "") || len(path) > maxDepth {
-			return nil, wrong("%q is not a path such as reading.kwh", fields[name])
+		path := ParsePath(fields[name])
+		if path == nil {
+			return nil, wrong("%q is not a path such as reading.kwh or after['db.t.Value'].kwh", fields[name])
+		}
+		if strings.Contains(fields[name], "[*]") {
+			return nil, wrong("%q picks from every item of a list, which only a source can do", fields[name])
 		}
 		// Some producers flatten their objects, and keep the dots in the names.
 		if !root.add(path, t) || len(path) > 1 && !root.add([]string{fields[name]}, t) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 )
 
@@ -14,6 +15,9 @@ const maxNameExponent = 400
 // an exponent, and without zeros after the point. So 42, 42.0 and 4.2e1 are all 42. No digit is
 // lost, however long the number.
 func NumberName(number []byte) []byte {
+	if !slices.ContainsFunc(number, func(c byte) bool { return c-'0' > 9 }) {
+		return number
+	}
 	if at := bytes.IndexAny(number, "eE"); at >= 0 {
 		exponent, err := strconv.Atoi(string(number[at+1:]))
 		if err != nil || max(exponent, -exponent, at) > maxNameExponent {

@@ -19,6 +19,14 @@ type value struct {
 	unusable bool
 }
 
+// name returns a string or number as a key, id or other name.
+func (v *value) name() []byte {
+	if v.kind == '0' {
+		return NumberName(v.spelling)
+	}
+	return v.spelling
+}
+
 // more reports whether the open object or list goes on. After an error it does, so that the
 // next read returns the error.
 func (d *Decoder) more() bool {
@@ -124,7 +132,7 @@ func (d *Decoder) readList() (value, error) {
 	if d.tokens.StackDepth() > maxDepth {
 		return list, errTooDeep
 	}
-	start := len(d.numbers)
+	start, missing := len(d.numbers), 0
 	for d.more() {
 		item, err := d.readValue()
 		if err != nil {
@@ -132,8 +140,13 @@ func (d *Decoder) readList() (value, error) {
 		}
 		list.unusable = list.unusable || item.Shape != engine.Number
 		d.numbers = append(d.numbers, item.Number)
+		if item.kind == 'n' || item.SpellsMissing() {
+			missing++
+		}
 	}
-	if !list.unusable {
+	if missing > 0 && missing == len(d.numbers)-start {
+		list.unusable = false // A row of missing numbers is a missing forecast.
+	} else if !list.unusable {
 		list.Shape, list.List = engine.List, d.numbers[start:]
 	}
 	return list, d.end()

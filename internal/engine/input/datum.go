@@ -45,6 +45,13 @@ func (d *Datum) Label() string {
 	return string(d.Text)
 }
 
+// SpellsMissing reports whether the datum is the text that Java, R or a spreadsheet writes for a missing number.
+func (d *Datum) SpellsMissing() bool {
+	return d.Shape == Text && slices.ContainsFunc(missingWords, func(word []byte) bool { return bytes.EqualFold(word, d.Text) })
+}
+
+var missingWords = [][]byte{[]byte("NaN"), []byte("NA"), []byte("N/A"), []byte("#N/A"), []byte("<NA>")}
+
 // FromLabel undoes Label, so that a label that came as a number is published as one.
 func FromLabel(label string) Datum {
 	x, err := strconv.ParseFloat(label, 64)

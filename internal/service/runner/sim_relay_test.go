@@ -269,14 +269,15 @@ func TestRelaysLearnEachRecordExactlyOnce(t *testing.T) {
 			})
 		})
 	}
-	if *seeds < 300 || t.Failed() || len(staged) < 100 {
+	if *seeds < 300 || t.Failed() {
 		return
 	}
 	assert.Greater(t, repeats, 1000, "the faults make relays repeat themselves")
+	faults := fmt.Sprint(slices.Sorted(maps.Keys(staged)))
 	for _, kind := range []fault{crash, pause, outage} {
-		for _, step := range []string{"publish to events", "commit .source.plain"} {
-			assert.Contains(t, staged, fmt.Sprint(kind, " before ", step))
-			assert.Contains(t, staged, fmt.Sprint(kind, " after ", step))
+		for _, step := range []string{"publish to events", "commit .source."} {
+			assert.Contains(t, faults, fmt.Sprint(kind, " before ", step))
+			assert.Contains(t, faults, fmt.Sprint(kind, " after ", step))
 		}
 	}
 }
