@@ -188,7 +188,7 @@ func (e *ensemble) outcome(k *keyState, r *round, event *Event) *input.Fault {
 	case e.addsHorizon(r, event):
 		return e.addHorizon(k, r, event)
 	case r.status == settled || len(r.early) > 0 && e.model.Settings.Settle == 0:
-		return input.Faultf(input.Duplicate, "id: round %q already has its outcome", r.id)
+		return e.refuseRepeat(r, &event.Value, input.Faultf(input.Duplicate, "id: round %q already has its outcome", r.id))
 	}
 	if fault := cmp.Or(e.checkOpenable(r, event), e.checkFitsRound(r, &event.Value)); fault != nil {
 		return fault

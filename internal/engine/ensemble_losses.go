@@ -37,7 +37,7 @@ func (e *ensemble) lossVector(key []byte, event *Event) *input.Fault {
 		id = e.automaticID(awaited)
 	}
 	e.settle(k, p, id, &input.Datum{}, event.Quiet)
-	e.rememberID(key, event.ID)
+	e.rememberID(key, event.ID, input.Datum{})
 
 	// Nobody is known to sleep through the next round.
 	p.WakeAll()

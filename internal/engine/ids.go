@@ -53,10 +53,12 @@ func (k *keyState) checkUnlearned(key, id []byte, awaited uint64) *input.Fault {
 	return nil
 }
 
-// rememberID lets checkUnlearned know of an id for one window.
-func (s *shard) rememberID(key, id []byte) {
+// rememberID lets checkUnlearned know of an id for one window. Its outcome may be Absent.
+func (s *shard) rememberID(key, id []byte, outcome input.Datum) {
 	if _, automatic := automaticNumber(id); len(id) > 0 && !automatic {
-		s.round(key, id).close(settled)
+		r := s.round(key, id)
+		r.outcome = outcome.Clone()
+		r.close(settled)
 	}
 }
 

@@ -96,10 +96,14 @@ func (s *series) outcome(key []byte, event *Event) *input.Fault {
 	if fault != nil {
 		return fault
 	}
-	if r := s.roundOf(key, event); r != nil && r.status == settling {
+	r := s.roundOf(key, event)
+	if r != nil && r.status == settling {
 		return s.correctValue(r, &event.Value)
 	}
-	if fault := cmp.Or(k.checkUnlearned(key, event.ID, awaited), s.checkSettlingRoom(event)); fault != nil {
+	if fault := k.checkUnlearned(key, event.ID, awaited); fault != nil {
+		return s.refuseRepeat(r, &event.Value, fault)
+	}
+	if fault := s.checkSettlingRoom(event); fault != nil {
 		return fault
 	}
 	k.use()
@@ -110,7 +114,7 @@ func (s *series) outcome(key []byte, event *Event) *input.Fault {
 		if pending != nil {
 			s.settle(k, pending, s.automaticID(k.lastID), &outcome, event.Quiet)
 		}
-		s.rememberID(key, event.ID)
+		s.rememberID(key, event.ID, outcome)
 	}
 	s.settleFurther(k, &outcome, event.Quiet)
 	s.observe(k, pending, &outcome)

@@ -95,3 +95,29 @@ func (f *forecasting) endWindow(r *round) {
 	f.scoreRound(k, r, false, true)
 	f.observe(k, &r.predictions[0], &r.outcome)
 }
+
+// refuseRepeat is the fault of an outcome whose round has one. A retry gets the usual fault. A
+// correction is counted, since it means that a value was learned which its producer has withdrawn.
+func (f *forecasting) refuseRepeat(r *round, outcome *input.Datum, usual *input.Fault) *input.Fault {
+	if r.outcome.Shape == input.Absent || f.sameOutcome(&r.outcome, outcome) {
+		return usual
+	}
+	f.Conflicts++
+	remedy := "set settle to let a correction replace it"
+	if wait := f.model.Settings.Settle; wait > 0 {
+		remedy = "settle lets a correction replace it for only " + wait.String()
+	}
+	return input.Faultf(input.Duplicate, "id: round %q has the outcome %s, and this one is %s; %s",
+		r.id, input.Clip([]byte(r.outcome.Label())), input.Clip([]byte(outcome.Label())), remedy)
+}
+
+func (f *forecasting) sameOutcome(a, b *input.Datum) bool {
+	m := f.model
+	switch classes := len(m.Settings.Classes); {
+	case classes > 0:
+		return m.ClassOf(a, classes) == m.ClassOf(b, classes)
+	case m.Form == model.LabelForm:
+		return a.Label() == b.Label()
+	}
+	return m.Clamp(a.Number) == m.Clamp(b.Number)
+}

@@ -22,6 +22,8 @@ type Totals struct {
 	Rejections      map[input.Reason]uint64 `json:"rejections,omitempty"`
 	// Unmatched counts a bandit's rewards that were dropped because their unit had no open trial.
 	Unmatched uint64 `json:"unmatched,omitempty"`
+	// Conflicts counts the outcomes rejected as duplicates that differed from their round's own.
+	Conflicts uint64 `json:"conflicts,omitempty"`
 	// LearnedAt is the log's time, in Unix milliseconds, of the last round learned.
 	LearnedAt int64 `json:"learned_at"`
 	// Overall covers every learned round, and Recent about the last thousand.
@@ -41,6 +43,7 @@ func (t *Totals) Add(other Totals) {
 	t.Skipped += other.Skipped
 	t.Expired += other.Expired
 	t.Clamps += other.Clamps
+	t.Conflicts += other.Conflicts
 	t.Unmatched += other.Unmatched
 	t.FormulaFailures += other.FormulaFailures
 	t.Rejections = addCounts(t.Rejections, other.Rejections)
