@@ -114,9 +114,9 @@ func (s *series) outcome(key []byte, event *Event) *input.Fault {
 		if pending != nil {
 			s.settle(k, pending, s.automaticID(k.lastID), &outcome, event.Quiet)
 		}
+		s.settleFurther(k, &outcome, event.Quiet)
 		s.rememberID(key, event.ID, outcome)
 	}
-	s.settleFurther(k, &outcome, event.Quiet)
 	s.observe(k, pending, &outcome)
 	s.predictNext(k, event)
 	return nil

@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/weighvane/weighvane/internal/engine/input"
+import (
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
+)
 
 // maySettle reports whether an outcome is one that may be corrected later.
 func (s *series) maySettle(event *Event) bool {
@@ -14,19 +17,27 @@ func (s *series) checkSettlingRoom(event *Event) *input.Fault {
 	return nil
 }
 
-// holdForCorrection moves the prediction of a value to a round under the event's id, where it is
-// scored once the value has settled.
+// holdForCorrection copies the predictions of a value to a round under the event's id, where they
+// are scored once the value has settled.
 func (s *series) holdForCorrection(k *keyState, key []byte, event *Event, outcome *input.Datum) {
 	r := s.round(key, event.ID)
 	r.outcome = outcome.Clone()
 	r.trial = string(s.automaticID(k.lastID))
-	if p := k.pending(); p != nil {
+	hold := func(p *learner.Prediction) {
+		if p == nil {
+			return
+		}
 		r.predictions = append(r.predictions, p.Clone())
 		if l := k.learnerOf(p); l != nil {
 			l.Open++
 		}
 	}
+	hold(k.pending())
+	for _, queue := range k.further() {
+		hold(queue[0])
+	}
 	r.beginSettling(event.Quiet)
+	r.touch()
 }
 
 func (s *series) correctValue(r *round, outcome *input.Datum) *input.Fault {
