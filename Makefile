@@ -18,6 +18,7 @@ lint:
 
 # For example: make bench BENCH='-rows throughput,latency -repeats 3'
 bench: build
+	.ci/install kafka peers
 	go run ./internal/testing/bench $(BENCH)
 
 dist:

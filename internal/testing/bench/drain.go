@@ -16,16 +16,10 @@ type drained struct {
 	processBytes, stateBytes, redisBytes, sent float64
 }
 
-func medians(samples []drained) (m drained) {
-	for _, field := range []func(*drained) *float64{
-		func(d *drained) *float64 { return &d.rate }, func(d *drained) *float64 { return &d.seconds },
-		func(d *drained) *float64 { return &d.cpuMicros }, func(d *drained) *float64 { return &d.processBytes },
-		func(d *drained) *float64 { return &d.stateBytes }, func(d *drained) *float64 { return &d.redisBytes },
-		func(d *drained) *float64 { return &d.sent },
-	} {
-		*field(&m) = median(samples, func(d drained) float64 { return *field(&d) })
-	}
-	return m
+func medians(samples []drained) drained {
+	return fieldMedians(samples, func(d *drained) []*float64 {
+		return []*float64{&d.rate, &d.seconds, &d.cpuMicros, &d.processBytes, &d.stateBytes, &d.redisBytes, &d.sent}
+	})
 }
 
 // compare alternates the measurements, and returns the medians of each.

@@ -68,15 +68,10 @@ func rules(l *lab) error {
 		report(numbers.Sprintf("One `auto` round, %d experts", experts), want("20 such Hedge rounds", hedges <= 20),
 			"%.1f: %.0f ns, or %.1f self-tuned Hedge rounds", hedges, r.get(name, experts, "ns/op"), r.get(name, experts, "tuned-hedges"))
 	}
-	// opera's figures were taken once, on the same kind of machine.
-	for _, c := range []struct {
-		experts int
-		opera   float64
-	}{{10, 980_000}, {100, 220_000}, {1000, 12_600}} {
-		rate := func(rule string) float64 { return r.get("Round/%s/%d rounds/s", rule, c.experts) }
-		report(numbers.Sprintf("ML-Poly, %d experts", c.experts), want(numbers.Sprintf("10 times opera's %.0f rounds/s", c.opera), rate("mlpol") >= 10*c.opera),
-			"%.1f times: %.0f rounds/s", rate("mlpol")/c.opera, rate("mlpol"))
-		report(numbers.Sprintf("Hedge, %d experts", c.experts), goal{}, "%.0f rounds/s; self-tuned %.0f", rate("hedge"), rate("adahedge"))
+	for _, experts := range []int{10, 100, 1000} {
+		rate := func(rule string) float64 { return r.get("Round/%s/%d rounds/s", rule, experts) }
+		report(numbers.Sprintf("Rounds a second, %d experts", experts), goal{},
+			"ML-Poly %.0f; Hedge %.0f, or self-tuned %.0f", rate("mlpol"), rate("hedge"), rate("adahedge"))
 	}
 	return nil
 }

@@ -31,11 +31,15 @@ type lab struct {
 	fail      context.CancelCauseFunc
 	dir       string
 	processes sync.WaitGroup
-	names     int
+	// suite and names make the names of topics and groups unique on a broker that suites share.
+	suite string
+	names int
 
-	brokerAddr string
-	kafka      *stream.Client
-	redis      *redis.Client
+	broker      broker
+	brokerAddr  string
+	kafka       *stream.Client
+	redisServer *process
+	redis       *redis.Client
 }
 
 func inLab(ctx context.Context, o options, measure func(*lab) error) (err error) {
@@ -44,31 +48,33 @@ func inLab(ctx context.Context, o options, measure func(*lab) error) (err error)
 		return err
 	}
 	defer os.RemoveAll(l.dir)
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	l.ctx, l.fail = context.WithCancelCause(ctx)
 	defer l.processes.Wait()
 	defer l.fail(nil)
-	if err = l.startServers(); err == nil {
-		defer l.kafka.Close()
-		defer l.redis.Close()
-		err = measure(l)
-	}
+	err = measure(l)
 	return cmp.Or(context.Cause(l.ctx), err)
 }
 
-func (l *lab) startServers() (err error) {
-	l.brokerAddr = l.freeAddr()
-	l.startRole("broker", l.brokerAddr)
+// withServers runs a suite on a broker and a Redis of its own.
+func (l *lab) withServers(s suite, startBroker func() (broker, error)) (err error) {
+	if l.broker, err = startBroker(); err != nil {
+		return err
+	}
+	l.suite, l.brokerAddr = s.name, l.broker.addr
 	redisAddr := l.freeAddr()
 	host, port, _ := net.SplitHostPort(redisAddr)
-	l.start("redis-server", "--bind", host, "--port", port, "--save", "", "--dir", l.dir)
-	if err := cmp.Or(l.awaitPort(l.brokerAddr), l.awaitPort(redisAddr)); err != nil {
+	l.redisServer = l.start("redis-server", "--bind", host, "--port", port, "--save", "", "--dir", l.dir)
+	if err := l.awaitPort(redisAddr); err != nil {
 		return err
 	}
 	l.redis = redis.NewClient(&redis.Options{Addr: redisAddr, Protocol: 2, ReadTimeout: time.Minute})
-	l.kafka, err = stream.New(stream.Config{Brokers: []string{l.brokerAddr}})
-	return err
+	defer l.redis.Close()
+	// A new Apache Kafka listens some seconds before it answers.
+	if l.kafka, err = stream.New(stream.Config{Brokers: []string{l.brokerAddr}, ConnectTimeout: time.Minute}); err != nil {
+		return err
+	}
+	defer l.kafka.Close()
+	return s.measure(l)
 }
 
 func (l *lab) freeAddr() string {
@@ -100,7 +106,7 @@ func (l *lab) await(done func() (bool, error)) error {
 
 func (l *lab) unique(prefix string) string {
 	l.names++
-	return prefix + strconv.Itoa(l.names)
+	return l.suite + "-" + prefix + strconv.Itoa(l.names)
 }
 
 func (l *lab) newTopic(partitions int) (topic, error) {

@@ -2,7 +2,7 @@ package main
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -44,15 +43,15 @@ func latency(l *lab) error {
 		return err
 	}
 	l.startRole(kafkaGoCopy, l.brokerAddr, b[0].topic.name, copies.name)
-	api := caller{lab: l, url: l.run(deployed).url + "/v1/predict", keys: b[1].keys}
+	api := caller{lab: l, service: l.run(deployed), keys: b[1].keys}
 	api.client.Transport = &http.Transport{MaxIdleConnsPerHost: floodCallers}
 	for _, outputs := range []topic{copies, deployed.predictions} {
 		if _, err := l.awaitLength(outputs, b[0].events); err != nil {
 			return err
 		}
 	}
-	samples, err := alternate(l.repeats, l.relaying(b[0].topic, copies), l.relaying(b[1].topic, deployed.predictions),
-		func() (delays, error) { return l.paced("predict", func(int) error { return api.predict() }) })
+	runs := []func() (delays, error){l.relaying(b[0].topic, copies), l.relaying(b[1].topic, deployed.predictions), api.pacedRun}
+	samples, err := alternate(l.repeats, runs...)
 	if err != nil {
 		return err
 	}
@@ -61,13 +60,15 @@ func latency(l *lab) error {
 		r[i] = delays{median(samples[i], func(d delays) float64 { return d.p50 }), median(samples[i], func(d delays) float64 { return d.p99 })}
 	}
 	const both = "p99 %.2f ms, p50 %.2f ms"
-	report("Copy loop at 1,000 events/s", goal{}, both, r[0].p99, r[0].p50)
+	report("Copy loop at 1,000 events/s, on "+l.broker.name, goal{}, both, r[0].p99, r[0].p50)
 	within := func(work string, d delays, most float64) {
 		times := d.p99 / r[0].p99
 		report(work, want(fmt.Sprintf("%.0f times its p99", most), times <= most), "%.1f times: "+both, times, d.p99, d.p50)
 	}
 	within("Event to prediction at 1,000/s", r[1], 2)
 	within("`POST /v1/predict` at 1,000/s", r[2], 4)
+	garbage := median(api.allocated, itself) / 1024
+	report("`POST /v1/predict`: memory allocated", want("under 5 KB", garbage < 5), "%.1f KB a request", garbage)
 
 	rates, err := alternate(l.fewerRepeats(), api.flood)
 	if err == nil {
@@ -146,17 +147,29 @@ func (l *lab) follow(outputs topic, offset int, more func(key int) bool) {
 // A caller asks for predictions. Each opens a round with a new id, which costs a read from Redis.
 type caller struct {
 	*lab
-	client http.Client
-	url    string
-	keys   int
-	rounds atomic.Uint64
+	client  http.Client
+	service instance
+	keys    int
+	rounds  atomic.Uint64
+	// allocated holds the bytes that the whole service allocated for a request, in each paced run.
+	allocated []float64
+}
+
+func (c *caller) pacedRun() (delays, error) {
+	const total = "go_memstats_alloc_bytes_total"
+	before, beforeErr := c.service.metric(total)
+	d, err := c.paced("predict", func(int) error { return c.predict() })
+	after, afterErr := c.service.metric(total)
+	c.allocated = append(c.allocated, (after-before)/float64(pacedEvents/c.shrink))
+	return d, errors.Join(beforeErr, err, afterErr)
 }
 
 func (c *caller) predict() error {
 	round := c.rounds.Add(1)
 	random := rand.New(rand.NewPCG(round, 5))
 	text := fmt.Appendf(nil, `{"type":"predict","model":"m","key":"%s","id":"r%d",`, keyName(random.IntN(c.keys)), round)
-	response, err := c.client.Post(c.url, "application/json", bytes.NewReader(append(appendAdvice(text, random, 500, usualExperts), '}')))
+	text = append(appendAdvice(text, random, 500, usualExperts), '}')
+	response, err := c.client.Post(c.service.url+"/v1/predict", "application/json", bytes.NewReader(text))
 	if err != nil {
 		return err
 	}
@@ -182,51 +195,4 @@ func (c *caller) flood() (float64, error) {
 	}
 	err := callers.Wait()
 	return float64(c.rounds.Load()-before) / time.Since(start).Seconds(), err
-}
-
-// resume times from the signal that ends a busy instance until its successor answers a new event.
-func resume(l *lab) error {
-	b, err := l.fill(workload{million, million, usualExperts, 1})
-	if err != nil {
-		return err
-	}
-	deployed, err := l.deploy(b.topic, hedge, ample)
-	if err != nil {
-		return err
-	}
-	service, random := l.run(deployed), rand.New(rand.NewPCG(6, 7))
-	if _, err := l.awaitLength(deployed.predictions, b.events); err != nil {
-		return err
-	}
-	// answer sends events for stored keys and then for a new one, and waits for the last's prediction.
-	newKey := b.keys
-	answer := func(stored int) error {
-		var records []stream.Record
-		for range stored {
-			records = append(records, outcome(random, random.IntN(b.keys), usualExperts))
-		}
-		newKey++
-		offset, err := l.length(deployed.predictions)
-		if err = cmp.Or(err, l.kafka.Publish(l.ctx, b.topic.name, 0, append(records, outcome(random, newKey, usualExperts)))); err == nil {
-			l.follow(deployed.predictions, offset, func(key int) bool { return key != newKey })
-		}
-		return cmp.Or(err, l.ctx.Err())
-	}
-	after := func(signal syscall.Signal) func() (float64, error) {
-		return func() (float64, error) {
-			if err := answer(usualKeys / l.shrink); err != nil {
-				return 0, err
-			}
-			start := time.Now()
-			service.stop(signal)
-			service = l.run(deployed)
-			err := answer(1)
-			return time.Since(start).Seconds(), err
-		}
-	}
-	samples, err := alternate(l.fewerRepeats(), after(syscall.SIGTERM), after(syscall.SIGKILL))
-	if err == nil {
-		report("Resuming with a million keys", goal{}, "%.2f s after SIGTERM, %.1f s after SIGKILL", median(samples[0], itself), median(samples[1], itself))
-	}
-	return err
 }

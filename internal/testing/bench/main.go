@@ -1,32 +1,64 @@
-// Command bench measures weighvane beside its baselines and prints a Markdown table. It runs the
-// real binary, with the broker, Redis and the baseline each in a process of its own on loopback.
+// Command bench measures weighvane beside its baselines and prints Markdown tables. It runs the
+// real binary, with the broker, Redis and each baseline in a process of its own on loopback.
 // docs/performance.md explains the rows.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
+	"time"
 )
 
-// A suite measures some rows of the table.
+// A suite measures the rows of one table.
 type suite struct {
 	name    string
+	broker  brokerKind
 	measure func(*lab) error
 }
 
+type brokerKind int
+
+const (
+	noBroker brokerKind = iota
+	apacheKafka
+	// testBroker is kfake, which costs so little that a ratio shows the client's own work.
+	testBroker
+)
+
 var suites = []suite{
-	{"throughput", throughput}, {"latency", latency}, {"keys", millionKeys}, {"memory", memoryLimit},
-	{"growth", growth}, {"resume", resume}, {"rules", rules}, {"pipeline", warmKey}, {"backtest", backtest},
-	{"sources", relayed},
-	{"cap-keys", capKeys}, {"cap-wide-keys", capWideKeys}, {"cap-partitions", capPartitions}, {"cap-windows", capWindows},
-	{"cap-uploads", capUploads}, {"cap-repairs", capRepairs}, {"cap-broker", capBroker},
+	{"peers", apacheKafka, peers},
+	{"throughput", testBroker, throughput},
+	{"latency", apacheKafka, latency},
+	{"client-latency", testBroker, latency},
+	{"keys", apacheKafka, millionKeys},
+	{"ids", apacheKafka, idSizes},
+	{"growth", apacheKafka, growth},
+	{"resume", apacheKafka, resume},
+	{"sources", testBroker, relayed},
+	{"rules", noBroker, rules},
+	{"pipeline", noBroker, warmKey},
+	{"backtest", noBroker, backtest},
+}
+
+// longSuites run only when they are named.
+var longSuites = []suite{
+	{"cap-keys", testBroker, capKeys},
+	{"cap-wide-keys", testBroker, capWideKeys},
+	{"cap-partitions", testBroker, capPartitions},
+	{"cap-windows", testBroker, capWindows},
+	{"cap-uploads", testBroker, capUploads},
+	{"cap-repairs", testBroker, capRepairs},
+	{"cap-broker", testBroker, capBroker},
 }
 
 type options struct {
@@ -34,6 +66,9 @@ type options struct {
 	// shrink divides every number of events and keys, and every duration.
 	shrink int
 	binary string
+	// tools is the cache that .ci/install fills.
+	tools      string
+	withoutJVM bool
 }
 
 func main() {
@@ -44,15 +79,14 @@ func main() {
 }
 
 func run() error {
-	var names []string
-	for _, s := range suites {
-		names = append(names, s.name)
-	}
+	cache, _ := os.UserCacheDir() // without one, -tools must say
 	var o options
-	rows := flag.String("rows", strings.Join(names, ","), "what to measure")
-	flag.IntVar(&o.repeats, "repeats", 5, "runs of each short measurement; long ones get about half as many")
+	rows := flag.String("rows", namesOf(suites), "what to measure; there are also "+namesOf(longSuites))
+	flag.IntVar(&o.repeats, "repeats", 3, "runs of each short measurement; long ones get half as many, rounded down")
 	flag.IntVar(&o.shrink, "shrink", 1, "divide the work by this, for a trial whose figures mean nothing")
 	flag.StringVar(&o.binary, "weighvane", "bin/weighvane", "the program to measure")
+	flag.StringVar(&o.tools, "tools", filepath.Join(cache, "weighvane-ci"), "where .ci/install has put Apache Kafka and the peers' libraries")
+	flag.BoolVar(&o.withoutJVM, "test-broker", false, "use the test broker in place of Apache Kafka")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -60,21 +94,53 @@ func run() error {
 		return playRole(ctx, flag.Args())
 	}
 	if o.repeats < 1 || o.shrink < 1 {
-		return fmt.Errorf("-repeats and -shrink must be at least 1")
+		return errors.New("-repeats and -shrink must be at least 1")
 	}
 	var chosen []suite
+	all := slices.Concat(suites, longSuites)
 	for name := range strings.SplitSeq(*rows, ",") {
-		i := slices.Index(names, name)
+		i := slices.IndexFunc(all, func(s suite) bool { return s.name == name })
 		if i < 0 {
-			return fmt.Errorf("-rows: %q is not one of %s", name, strings.Join(names, ", "))
+			return fmt.Errorf("-rows: %q is not one of %s", name, namesOf(all))
 		}
-		chosen = append(chosen, suites[i])
+		chosen = append(chosen, all[i])
 	}
-	fmt.Print(tableHead)
+	return inLab(ctx, o, func(l *lab) error { return l.runSuites(chosen) })
+}
+
+func namesOf(suites []suite) string {
+	var names []string
+	for _, s := range suites {
+		names = append(names, s.name)
+	}
+	return strings.Join(names, ",")
+}
+
+// runSuites gives each suite a lab of its own. They share one Apache Kafka, which is slow to warm up.
+// A suite that fails does not cost the others their figures.
+func (l *lab) runSuites(chosen []suite) (failures error) {
+	sharedKafka := sync.OnceValues(l.startApacheKafka)
 	for _, s := range chosen {
-		if err := inLab(ctx, o, s.measure); err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
+		fmt.Printf("\n### %s\n\n%s", s.name, tableHead)
+		began := time.Now()
+		ctx, cancel := context.WithTimeout(l.ctx, patience)
+		err := inLab(ctx, l.options, func(own *lab) error {
+			switch {
+			case s.broker == noBroker:
+				return s.measure(own)
+			case s.broker == testBroker || l.withoutJVM:
+				return own.withServers(s, own.startTestBroker)
+			}
+			return own.withServers(s, sharedKafka)
+		})
+		cancel()
+		log.Printf("%s took %.0f s", s.name, time.Since(began).Seconds())
+		if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", s.name, err))
+		}
+		if l.ctx.Err() != nil {
+			break
 		}
 	}
-	return nil
+	return failures
 }

@@ -17,13 +17,12 @@ func TestATrialRunFillsTheTable(t *testing.T) {
 	}
 	testenv.Program(t, "redis-server")
 	trial := exec.CommandContext(t.Context(), testenv.Build(t, "internal/testing/bench"), "-weighvane", testenv.Build(t, "cmd/weighvane"),
-		"-rows", "throughput,latency,memory,resume", "-repeats", "1", "-shrink", "200")
+		"-test-broker", "-rows", "throughput,latency,keys,ids,resume", "-repeats", "1", "-shrink", "200")
 	var progress strings.Builder
 	trial.Stderr = &progress
 	table, err := trial.Output()
 	require.NoError(t, err, "%s", &progress)
-	require.True(t, strings.HasPrefix(string(table), tableHead))
-	for _, row := range []string{"Default settings | 35%", "Event to prediction", "callers", "memory: 256MiB", "after SIGKILL"} {
+	for _, row := range []string{tableHead, "Default settings | 40%", "KB a request", "callers", "memory: 256MiB", "once settled", "after SIGKILL"} {
 		require.Contains(t, string(table), row)
 	}
 }

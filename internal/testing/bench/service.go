@@ -73,6 +73,14 @@ func (i instance) metrics() (string, error) {
 	return string(text), err
 }
 
+func (i instance) metric(name string) (float64, error) {
+	text, err := i.metrics()
+	if err != nil {
+		return 0, err
+	}
+	return figure(text, name)
+}
+
 // figure finds a named number in Prometheus's text format, or in Redis's INFO.
 func figure(text, name string) (float64, error) {
 	match := regexp.MustCompile(`(?m)^` + name + `[ :](\S+)`).FindStringSubmatch(text)

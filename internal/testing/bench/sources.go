@@ -29,7 +29,7 @@ func relayed(l *lab) error {
 	if err != nil {
 		return err
 	}
-	r, err := compare(l.repeats, l.learning(plain, auto, ample), l.learningSource(plain, "json", registry), l.learningSource(encoded, "avro", registry))
+	r, err := compare(l.fewerRepeats(), l.learning(plain, auto, ample), l.learningSource(plain, "json", registry), l.learningSource(encoded, "avro", registry))
 	if err != nil {
 		return err
 	}

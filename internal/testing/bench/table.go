@@ -51,6 +51,14 @@ func median[T any](samples []T, of func(T) float64) float64 {
 	return quantile(values, 0.5)
 }
 
+// fieldMedians takes the median of each field by itself.
+func fieldMedians[T any](samples []T, fields func(*T) []*float64) (medians T) {
+	for i, field := range fields(&medians) {
+		*field = median(samples, func(sample T) float64 { return *fields(&sample)[i] })
+	}
+	return medians
+}
+
 func itself(x float64) float64 { return x }
 
 func quantile(values []float64, q float64) float64 {

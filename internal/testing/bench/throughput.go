@@ -14,7 +14,7 @@ const (
 var usual = workload{keys: usualKeys, events: 1_500_000, experts: usualExperts, partitions: 1}
 
 // fewerRepeats is for measurements that take many seconds.
-func (l *lab) fewerRepeats() int { return (l.repeats + 1) / 2 }
+func (l *lab) fewerRepeats() int { return max(l.repeats/2, 1) }
 
 func (l *lab) fillAll(workloads ...workload) (backlogs []backlog, err error) {
 	for _, w := range workloads {
@@ -45,51 +45,54 @@ func throughput(l *lab) error {
 		report(work, want(fmt.Sprintf("%.0f%% of kafka-go's", least), percent >= least), "%.0f%%: "+rate, percent, d.rate, d.cpuMicros)
 	}
 	share("`hedge`, `publish: []`", r[1], 70)
-	share("Default settings", r[2], 35)
+	share("Default settings", r[2], 40)
 	report("Two partitions against one", goal{}, "`hedge` %.2f times, default settings %.2f times", r[4].rate/r[1].rate, r[5].rate/r[2].rate)
 	return nil
 }
 
-func millionKeys(l *lab) error {
-	for _, c := range []struct {
-		name, model      string
-		experts, repeats int
-	}{{"`hedge`", hedge, usualExperts, l.fewerRepeats()}, {"`auto`", auto, usualExperts, 1}, {"the standard panel", standardPanel, 0, 1}} {
-		b, err := l.fillAll(workload{usualKeys, million, c.experts, 1}, workload{million, 2 * million, c.experts, 1})
-		if err != nil {
-			return err
-		}
-		r, err := compare(c.repeats, l.learning(b[0], c.model, ample), l.learning(b[1], c.model, ample))
-		if err = errors.Join(err, l.discard(b[0].topic.name, b[1].topic.name)); err != nil {
-			return err
-		}
-		few, many, keys := r[0], r[1], float64(b[1].keys)
-		var fast, small goal
-		if c.model == hedge {
-			fast, small = want("50% of 10,000 keys'", many.rate >= few.rate/2), want("1 KB", many.stateBytes/keys <= 1024)
-		}
-		report("A million keys, "+c.name+": speed", fast, "%.0f%%: %.0f against %.0f events/s; %.0f against %.0f B to Redis each",
-			100*many.rate/few.rate, many.rate, few.rate, many.sent, few.sent)
-		report("A million keys, "+c.name+": size of a key", small, "%.0f B of state, %.0f B of the whole process, %.0f B in Redis",
-			many.stateBytes/keys, many.processBytes/keys, many.redisBytes/keys)
-	}
-	return nil
-}
+// smallMemoryMiB has room for about a ninth of a million keys under hedge.
+const smallMemoryMiB = 256
 
-// memoryLimit has several times more state than fits.
-func memoryLimit(l *lab) error {
-	const limitMiB = 256
-	b, err := l.fill(workload{million, 3 * million / 2, usualExperts, 1})
+func millionKeys(l *lab) error {
+	b, err := l.fillAll(workload{usualKeys, 3 * million / 2, usualExperts, 1}, workload{million, 3 * million / 2, usualExperts, 1})
 	if err != nil {
 		return err
 	}
-	d, err := l.learning(b, hedge, fmt.Sprint(limitMiB, "MiB"))()
-	if err == nil {
-		used := d.processBytes / (1 << 20)
-		report(fmt.Sprintf("A million keys, `hedge`, `memory: %dMiB`", limitMiB), want("within it", used <= limitMiB),
-			"%.0f MiB, %.0f events/s", used, d.rate)
+	r, err := compare(l.fewerRepeats(), l.learning(b[0], hedge, ample), l.learning(b[1], hedge, ample),
+		l.learning(b[1], hedge, fmt.Sprint(smallMemoryMiB, "MiB")))
+	if err = errors.Join(err, l.discard(b[0].topic.name, b[1].topic.name)); err != nil {
+		return err
 	}
-	return err
+	few, many, loading := r[0], r[1], r[2]
+	reportKeys("A million keys, `hedge`", few, many, b[1].keys,
+		want("50% of 10,000 keys'", many.rate >= few.rate/2), want("1 KB of state", many.stateBytes/float64(b[1].keys) <= 1024))
+	work := fmt.Sprintf("A million keys, most not in `memory: %dMiB`", smallMemoryMiB)
+	report(work+": speed", want("33% of 10,000 keys'", loading.rate >= few.rate/3), "%.0f%%, or %.0f%% of a million resident: %.0f events/s, %.1f µs of CPU each",
+		100*loading.rate/few.rate, 100*loading.rate/many.rate, loading.rate, loading.cpuMicros)
+	used := loading.processBytes / mebibyte
+	report(work+": memory", want("within it", used <= smallMemoryMiB), "%.0f MiB", used)
+	return errors.Join(l.largerKeys("`auto`", auto, usualExperts), l.largerKeys("the standard panel", standardPanel, 0))
+}
+
+func (l *lab) largerKeys(name, model string, experts int) error {
+	const keys = 200_000
+	b, err := l.fillAll(workload{usualKeys, keys, experts, 1}, workload{keys, 2 * keys, experts, 1})
+	if err != nil {
+		return err
+	}
+	r, err := compare(1, l.learning(b[0], model, ample), l.learning(b[1], model, ample))
+	if err == nil {
+		reportKeys(numbers.Sprintf("%d keys, %s", keys, name), r[0], r[1], b[1].keys, goal{}, goal{})
+	}
+	return errors.Join(err, l.discard(b[0].topic.name, b[1].topic.name))
+}
+
+func reportKeys(work string, few, many drained, count int, fast, small goal) {
+	keys := float64(count)
+	report(work+": speed", fast, "%.0f%%: %.0f against %.0f events/s; %.0f against %.0f B to Redis each",
+		100*many.rate/few.rate, many.rate, few.rate, many.sent, few.sent)
+	report(work+": size of a key", small, "%.0f B of state, %.0f B of the whole process, %.0f B in Redis",
+		many.stateBytes/keys, many.processBytes/keys, many.redisBytes/keys)
 }
 
 func growth(l *lab) error {
