@@ -156,14 +156,12 @@ func appendList(dst []byte, numbers []float64, stride int) []byte {
 	return append(dst, ']')
 }
 
-func appendNumber(dst []byte, x float64) []byte {
-	if x == 0 {
-		return append(dst, '0') // never -0
-	}
-	return jsontext.AppendFloat(dst, x, 64)
-}
-
 func appendText[T string | []byte](dst []byte, text T) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // bytes that are not UTF-8 are written as U+FFFD
-	return dst
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf {
+			dst, _ = jsontext.AppendQuote(dst, text) // bytes that are not UTF-8 are written as U+FFFD
+			return dst
+		}
+	}
+	return append(append(append(dst, '"'), text...), '"')
 }
