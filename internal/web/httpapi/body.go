@@ -53,6 +53,9 @@ func readBody(w http.ResponseWriter, r *request, limit int64) ([]byte, error) {
 
 // readCounted takes the memory for a body that is not small before it reads on.
 func readCounted(r *request, raw io.Reader, limit int64) ([]byte, error) {
+	if 0 <= r.ContentLength && r.ContentLength <= smallBodyBytes {
+		return readSmall(raw, r.ContentLength)
+	}
 	text := transform.NewReader(raw, unicode.BOMOverride(transform.Nop))
 	var body bytes.Buffer
 	// Of a body that does not say its length, the next class's memory is taken as it grows.
@@ -71,6 +74,18 @@ func readCounted(r *request, raw io.Reader, limit int64) ([]byte, error) {
 	}
 	_, err := body.ReadFrom(text) // UTF-16 can grow by half on the way
 	return body.Bytes(), err
+}
+
+// readSmall spares the usual request the buffers of a transforming reader, which dwarf its body.
+func readSmall(raw io.Reader, size int64) ([]byte, error) {
+	// Every byte-order mark starts with this byte or a higher one.
+	const lowestMark = 0xEF
+	body := make([]byte, size)
+	if _, err := io.ReadFull(raw, body); err != nil || size == 0 || body[0] < lowestMark {
+		return body, err
+	}
+	body, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	return body, err
 }
 
 func (r *request) takeForBody(size int64) error {
