@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -64,8 +65,12 @@ func readHash(ctx context.Context, process func(context.Context, redis.Cmder) er
 	}
 	values := make([][]byte, 1+len(names))
 	for i, reply := range command.Val() {
-		if value, ok := reply.(string); ok {
-			values[i] = []byte(value)
+		switch value, stored := reply.(string); {
+		case stored && value == "":
+			values[i] = []byte{}
+		case stored:
+			// go-redis reads each string into memory of its own. A copy would double a load's garbage.
+			values[i] = unsafe.Slice(unsafe.StringData(value), len(value))
 		}
 	}
 	return values, nil
