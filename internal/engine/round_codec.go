@@ -11,6 +11,12 @@ import (
 	"github.com/weighvane/weighvane/internal/model"
 )
 
+// From version 2 on, a round with so many predictions has them packed. One with fewer would save
+// too little to be worth a form that the first release cannot read.
+const packedHorizons = 16
+
+func (r *round) isPacked() bool { return len(r.predictions) >= packedHorizons }
+
 func (*round) Newest() entries.Version { return roundVersion }
 
 func (r *round) Encode(w *codec.Writer) entries.Version {
@@ -23,8 +29,12 @@ func (r *round) Encode(w *codec.Writer) entries.Version {
 		r.held[i].Encode(w)
 	}
 	w.Len(len(r.predictions))
-	for i := range r.predictions {
-		r.predictions[i].Encode(w)
+	if r.isPacked() {
+		learner.Pack(w, r.predictions)
+	} else {
+		for i := range r.predictions {
+			r.predictions[i].Encode(w)
+		}
 	}
 	r.outcome.Encode(w)
 	w.Texts(r.early)
@@ -39,7 +49,7 @@ func (r *round) Encode(w *codec.Writer) entries.Version {
 
 // hasTail reports whether the round holds anything that version 1 has no room for.
 func (r *round) hasTail() bool {
-	return r.notes != nil || len(r.waits) > 0 || r.status == settling || r.isRefined()
+	return r.notes != nil || len(r.waits) > 0 || r.status == settling || r.isRefined() || r.isPacked()
 }
 
 func (r *round) encodeTail(w *codec.Writer) {
@@ -84,8 +94,12 @@ func (r *round) Decode(in *codec.Reader, version entries.Version) {
 		r.held[i].Decode(in)
 	}
 	r.predictions = make([]learner.Prediction, in.Index(input.MaxHorizons+1))
-	for i := 0; i < len(r.predictions) && !in.Failed(); i++ {
-		r.predictions[i].Decode(in, r.shard.workspace)
+	if version >= entries.Version2 && r.isPacked() {
+		learner.Unpack(in, r.shard.workspace, r.predictions)
+	} else {
+		for i := 0; i < len(r.predictions) && !in.Failed(); i++ {
+			r.predictions[i].Decode(in, r.shard.workspace)
+		}
 	}
 	r.outcome.Decode(in)
 	r.early = in.Texts()
@@ -98,6 +112,9 @@ func (r *round) Decode(in *codec.Reader, version entries.Version) {
 }
 
 func (r *round) Footprint(stored int) int {
+	if r.isPacked() {
+		stored = max(stored, r.storedBytes()) // In memory they are not packed.
+	}
 	size := r.Header.Footprint(stored) + heldBytes*cap(r.held) + r.notes.footprint()
 	r.shard.largestSeen = max(r.shard.largestSeen, size)
 	return size

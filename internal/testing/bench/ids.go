@@ -15,7 +15,7 @@ const (
 	// idTraining rounds get their outcomes in any case, so that the weights differ.
 	idTraining = 40
 	// decoyKeys come first, since the first keys of a model also store their charts.
-	decoyKeys  = 100
+	decoyKeys  = 32
 	keepingIDs = "{kind: ensemble, window: 24h}"
 )
 

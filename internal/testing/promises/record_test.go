@@ -86,7 +86,7 @@ func fixtureModels(t *testing.T) (models engine.Models) {
 // pastEvents leaves rounds in every state, sticky units, switches, timers and a rejection.
 func pastEvents(models engine.Models) []string {
 	return slices.Concat(
-		[]string{tick(1)}, rounds(models, 0, 8), []string{tick(3)}, rounds(models, 8, 10),
+		[]string{tick(1)}, rounds(models, 0, 8), []string{tick(3)}, rounds(models, 8, 10), manyHorizons(),
 		[]string{
 			`{"model":"rule_hedge","type":"control","op":"retire","expert":"c"}`,
 			`{"model":"rule_boa","type":"control","op":"pin","expert":"a","all":true}`,
@@ -122,8 +122,21 @@ func nextEvents(models engine.Models) []string {
 			`{"model":"router","unit":3,"value":1}`,
 			`{"model":"every_expert","key":"other","id":"monday","value":3}`,
 		},
+		manyHorizons(), []string{`{"model":"shadowed","id":"far","value":0.5}`},
 		rounds(models, 10, 13), []string{tick(5)}, rounds(models, 13, 15), []string{tick(23)},
 	)
+}
+
+// manyHorizons makes a round whose predictions are packed, with short and long numbers and a sleeper.
+func manyHorizons() (events []string) {
+	for horizon := range 20 {
+		advice := fmt.Sprintf(`"a":0.25,"b":%g`, 1/float64(horizon+1))
+		if horizon != 12 {
+			advice += `,"c":0.5`
+		}
+		events = append(events, fmt.Sprintf(`{"model":"shadowed","type":"predict","id":"far","horizon":%d,"advice":{%s}}`, horizon, advice))
+	}
+	return events
 }
 
 func tick(hour int) string {
