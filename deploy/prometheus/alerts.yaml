@@ -83,6 +83,19 @@ groups:
           summary: 'Model {{ $labels.model }} gets events but learns nothing.'
           runbook_url: docs/runbook.md#not_learning
 
+      # An expert that is retired for all keys loses its series, which ends this alert.
+      - alert: WeighvaneExpertSilent
+        expr: |
+          sum by (job, model, expert) (increase(weighvane_expert_rounds_total[1h])) == 0
+          and sum by (job, model, expert) (increase(weighvane_expert_rounds_total[2d])) > 0
+          and sum by (job, model, expert) (weighvane_expert_rounds_total)
+          and on (job, model) sum by (job, model) (increase(weighvane_learned_rounds_total[1h])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Expert {{ $labels.expert }} has stopped sending forecasts to model {{ $labels.model }}.'
+          runbook_url: docs/runbook.md#expert_silent
+
       - alert: WeighvaneRejections
         expr: |
           sum by (job, model, reason) (rate(weighvane_rejections_total[5m]))

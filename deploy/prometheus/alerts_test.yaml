@@ -286,3 +286,40 @@ tests:
               summary: 'Retention removed records of source readings before they were read.'
               runbook_url: docs/runbook.md#source_lagging
       - {eval_time: 65m, alertname: WeighvaneSourceLostRecords}
+
+  - name: one expert stops, while another moves to a new instance, one is retired and a whole model rests
+    interval: 5m
+    input_series:
+      - {series: 'weighvane_learned_rounds_total{job="weighvane",instance="a",model="load"}', values: 0+10x40}
+      - {series: 'weighvane_expert_rounds_total{job="weighvane",instance="a",model="load",expert="gam"}', values: 0+10x12 120x27}
+      - {series: 'weighvane_expert_rounds_total{job="weighvane",instance="a",model="load",expert="moved"}', values: 0+10x12 120x27}
+      - {series: 'weighvane_expert_rounds_total{job="weighvane",instance="b",model="load",expert="moved"}', values: _x12 0+10x28}
+      - {series: 'weighvane_expert_rounds_total{job="weighvane",instance="a",model="load",expert="retired"}', values: 0+10x12 120x12 stale}
+      - {series: 'weighvane_expert_rounds_total{job="weighvane",instance="a",model="load",expert="long_gone"}', values: 0x40}
+      - {series: 'weighvane_learned_rounds_total{job="weighvane",instance="a",model="daily"}', values: 0 50x39}
+      - {series: 'weighvane_expert_rounds_total{job="weighvane",instance="a",model="daily",expert="gam"}', values: 0 50x39}
+    alert_rule_test:
+      - {eval_time: 2h, alertname: WeighvaneExpertSilent}
+      - eval_time: 2h30m
+        alertname: WeighvaneExpertSilent
+        exp_alerts:
+          - exp_labels: {job: weighvane, severity: warning, model: load, expert: gam}
+            exp_annotations:
+              summary: 'Expert gam has stopped sending forecasts to model load.'
+              runbook_url: docs/runbook.md#expert_silent
+
+  - name: an expert misses a daily batch
+    interval: 5m
+    input_series:
+      - {series: 'weighvane_learned_rounds_total{job="weighvane",model="load"}', values: 0 50x287 100x20}
+      - {series: 'weighvane_expert_rounds_total{job="weighvane",model="load",expert="gbm"}', values: 0 50x287 100x20}
+      - {series: 'weighvane_expert_rounds_total{job="weighvane",model="load",expert="gam"}', values: 0 50x308}
+    alert_rule_test:
+      - {eval_time: 23h, alertname: WeighvaneExpertSilent}
+      - eval_time: 24h30m
+        alertname: WeighvaneExpertSilent
+        exp_alerts:
+          - exp_labels: {job: weighvane, severity: warning, model: load, expert: gam}
+            exp_annotations:
+              summary: 'Expert gam has stopped sending forecasts to model load.'
+              runbook_url: docs/runbook.md#expert_silent

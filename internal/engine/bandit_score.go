@@ -42,7 +42,7 @@ func (b *bandit) endWindow(r *round) {
 		b.cache.Touch(k)
 	}
 	if r.outcome.Shape == input.Absent && b.model.SkipsUnrewarded() {
-		b.countSkipped(l)
+		b.countNoTrial(l)
 		return
 	}
 	if !r.noted().scored {

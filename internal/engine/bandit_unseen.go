@@ -75,7 +75,7 @@ func (b *bandit) withdraw(r *round) *input.Fault {
 	if l != nil {
 		b.cache.Touch(k)
 	}
-	b.countSkipped(l)
+	b.countNoTrial(l)
 	if a, sticky := entry.(*assignment); sticky {
 		a.timeUp(stickyQueue)
 	}

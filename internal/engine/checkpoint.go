@@ -62,6 +62,9 @@ func (e *Engine) deriveFromKeys(batch []entries.Entry, changes *entries.Changes)
 	}
 	e.warm(keys)
 	for _, k := range keys {
+		if k.Exists() && k.rank != unranked {
+			k.rerank()
+		}
 		k.reindex(changes)
 		if err := k.appendView(changes); err != nil {
 			return err

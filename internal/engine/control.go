@@ -45,6 +45,9 @@ func (s *shard) control(key []byte, event *Event) *input.Fault {
 		c.Expert = string(event.Expert)
 	}
 	if event.All {
+		if c.Op == Reset {
+			s.forget()
+		}
 		s.Controls = append(slices.DeleteFunc(s.Controls, c.supersedes), c)
 		return nil
 	}

@@ -92,6 +92,9 @@ func (e *Engine) Apply(event *Event, sink Sink) error {
 		return e.Err()
 	}
 	s, fault := e.dispatch(event)
+	if s != nil {
+		s.noteEvent(event, fault != nil)
+	}
 	if fault != nil {
 		e.reject(s, fault, event.Origin.Text, event.Origin.Key)
 	}

@@ -11,7 +11,8 @@ import (
 type forecasting struct {
 	*shard
 	// forecasts is a buffer for the advice of one round.
-	forecasts []input.Named
+	forecasts   []input.Named
+	expertIndex expertIndex
 }
 
 // builtinState is what a key's built-in experts remember.
@@ -99,6 +100,7 @@ func (f *forecasting) settleAs(k *keyState, p *learner.Prediction, id []byte, ou
 		return
 	}
 	k.countLearned(l, result)
+	f.countExperts(p, &score, result.Even)
 	if k.watch != 0 {
 		k.record(l, p.Value(f.workspace), score.Outcome, p.Intervals())
 	}

@@ -7,12 +7,11 @@ import (
 )
 
 // The store keeps an ordered index of "<model>:<rank><key>", where the rank is one byte that
-// grows with the key's gain. Ranks are coarse and seldom refreshed, so the index rarely changes.
+// grows with the key's gain. Ranks are coarse, and refreshed only at checkpoints, so the index rarely changes.
 const (
-	// rankEvery is the number of rounds between refreshes.
-	rankEvery = 32
-	worstRank = 'A'
-	// unranked comes last, and is for keys with fewer than rankEvery rounds.
+	leastRankedRounds = 32
+	worstRank         = 'A'
+	// unranked comes last, and is for keys with fewer than leastRankedRounds.
 	unranked = 'Z'
 )
 

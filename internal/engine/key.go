@@ -104,6 +104,7 @@ func (k *keyState) timeUp(queueID) {
 	s := k.shard
 	s.queues[idleQueue].Stop(k.idleTimer)
 	k.dropTraces()
+	delete(s.Activity.Watched, k.watch)
 	s.Keys--
 	s.IDFloor = max(s.IDFloor, k.lastID)
 	*k = keyState{Header: k.Header, shard: s, indexed: k.indexed}

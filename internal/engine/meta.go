@@ -24,7 +24,9 @@ type meta struct {
 	Sources sourceMarks  `json:"sources,omitempty"`
 	// Strays counts rejected records that belong to no model.
 	Strays map[input.Reason]uint64 `json:"strays,omitempty"`
-	Shards map[string]*shardState  `json:"models"`
+	// StrayAt is the log's time, in Unix milliseconds, of the last of them.
+	StrayAt int64                  `json:"stray_at,omitempty"`
+	Shards  map[string]*shardState `json:"models"`
 }
 
 // shardState is one model's part of meta.
@@ -34,6 +36,7 @@ type shardState struct {
 	// Dormant marks a model that has left the settings. Its state waits for its return.
 	Dormant     bool `json:"dormant,omitempty"`
 	Totals      `json:"totals"`
+	Activity    Activity    `json:"activity,omitzero"`
 	QueueStates queueStates `json:"queues"`
 	// SetBack is how far the clock has been put back in all. The timers' dates have stayed as they were.
 	SetBack int64 `json:"set_back,omitempty"`

@@ -146,10 +146,12 @@ func (m *mover) shareTotals() {
 	for i, source := range m.from {
 		target := m.to[i%len(m.to)]
 		target.meta.Strays = addCounts(target.meta.Strays, source.meta.Strays)
+		target.meta.StrayAt = max(target.meta.StrayAt, source.meta.StrayAt)
 		for name, old := range source.byName {
 			totals := old.Totals
 			totals.Keys = 0 // counted as they arrive
 			target.byName[name].Add(totals)
+			target.byName[name].Activity.add(old.Activity)
 		}
 	}
 }

@@ -12,8 +12,10 @@ import (
 
 const (
 	rejectionsName = "rejections"
-	keptRejections = 30
-	keptTextBytes  = 400
+	// KeptRejections is for each model and reason, so that a flood of one hides no other.
+	KeptRejections = 5
+	// A longer event keeps only its two ends.
+	keptStartBytes, keptEndBytes = 1500, 500
 )
 
 // RecentRejection is one of the last few rejections on a partition.
@@ -22,13 +24,38 @@ type RecentRejection struct {
 	Model  string `json:"model,omitempty"`
 	Time   int64  `json:"time"`
 	Offset int64  `json:"offset"`
-	// Event is the start of the original text.
-	Event string `json:"event"`
+	// Event is the original text or, if OmittedBytes follow it, its start. EventEnd is then the rest.
+	Event        string `json:"event"`
+	OmittedBytes int    `json:"omitted_bytes,omitempty"`
+	EventEnd     string `json:"event_end,omitempty"`
+}
+
+func (r *RecentRejection) setEvent(text []byte) {
+	if omitted := len(text) - keptStartBytes - keptEndBytes; omitted > 0 {
+		r.OmittedBytes = omitted
+		r.EventEnd = strings.ToValidUTF8(string(text[len(text)-keptEndBytes:]), "\uFFFD")
+		text = text[:keptStartBytes]
+	}
+	r.Event = strings.ToValidUTF8(string(text), "\uFFFD")
 }
 
 type rejectionLog struct {
 	entries.Header
 	recent []RecentRejection
+}
+
+func (l *rejectionLog) add(latest RecentRejection) {
+	l.recent = append(l.recent, latest)
+	alike := 0
+	for i := len(l.recent) - 1; i >= 0; i-- {
+		if r := &l.recent[i]; r.Model != latest.Model || r.Reason != latest.Reason {
+			continue
+		}
+		alike++
+		if alike > KeptRejections {
+			l.recent = slices.Delete(l.recent, i, i+1)
+		}
+	}
 }
 
 func (*rejectionLog) Newest() entries.Version { return rejectionsVersion }
@@ -50,11 +77,13 @@ func (p *partition) rejectionLog() *rejectionLog {
 // reject counts, remembers and publishes a refused event. The shard is nil if it names no known model.
 func (p *partition) reject(s *shard, fault *input.Fault, text, kafkaKey []byte) {
 	kept := RecentRejection{Fault: *fault, Time: p.shownTime(), Offset: p.origin.Offset}
-	kept.Event = strings.ToValidUTF8(string(text[:min(len(text), keptTextBytes)]), "\uFFFD")
+	kept.setEvent(text)
 	counts := &p.meta.Strays
 	if s != nil {
 		counts = &s.Rejections
 		kept.Model = s.model.Name
+	} else {
+		p.meta.StrayAt = kept.Time
 	}
 	if *counts == nil {
 		*counts = map[input.Reason]uint64{}
@@ -62,8 +91,7 @@ func (p *partition) reject(s *shard, fault *input.Fault, text, kafkaKey []byte) 
 	(*counts)[fault.Reason]++
 
 	log := p.rejectionLog()
-	log.recent = append(log.recent, kept)
-	log.recent = slices.Delete(log.recent, 0, max(len(log.recent)-keptRejections, 0))
+	log.add(kept)
 	p.cache.Touch(log)
 	p.sink.Rejection(&Rejection{Fault: *fault, Event: text, Key: kafkaKey})
 }

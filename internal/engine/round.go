@@ -155,6 +155,7 @@ func (r *round) moveTimer(id timers.ID) { r.timer = id }
 func (r *round) rejectEach(events []string, fault *input.Fault) {
 	s := r.shard
 	for _, text := range events {
+		s.Activity.Latest.Outcomes.noteLateFailure(s.shownTime())
 		s.reject(s, fault, []byte(text), []byte(model.KafkaKey(s.model.Name, r.key)))
 	}
 }

@@ -26,7 +26,7 @@ type Totals struct {
 	Conflicts uint64 `json:"conflicts,omitempty"`
 	// LearnedAt is the log's time, in Unix milliseconds, of the last round learned.
 	LearnedAt int64 `json:"learned_at"`
-	// Overall covers every learned round, and Recent about the last thousand.
+	// Overall covers the rounds learned since all keys were last reset, and Recent about the last thousand of them.
 	Overall learner.Comparison `json:"overall"`
 	Recent  learner.Comparison `json:"recent"`
 	// Evidence tells whether a bandit's gain is more than luck.
@@ -72,20 +72,27 @@ const recentDecay = 0.999
 func (k *keyState) countLearned(l *learner.Learner, result learner.Comparison) {
 	s := k.shard
 	if learner.HasOutliers(s.model) {
-		result = s.Overall.Capped(result, s.Learned)
+		result = s.Overall.Capped(result, s.Learned-s.Activity.Forgotten.Rounds)
 	}
 	s.Learned++
 	s.LearnedAt = s.shownTime()
+	s.Activity.Latest.Rounds.note(s.LearnedAt, false)
 	s.Overall.Add(result)
 	s.Recent = s.Recent.Scaled(recentDecay)
 	s.Recent.Add(result)
-	if l.Rounds%rankEvery == 0 {
+	if k.rank == unranked && l.Rounds >= leastRankedRounds {
 		k.rerank()
 	}
 }
 
 // countSkipped counts a round that was scored but not learned. Its learner may be nil.
 func (s *shard) countSkipped(l *learner.Learner) {
+	s.Activity.Latest.Rounds.note(s.shownTime(), true)
+	s.countNoTrial(l)
+}
+
+// countNoTrial counts as skipped a decision that was never meant to be learned from.
+func (s *shard) countNoTrial(l *learner.Learner) {
 	s.Skipped++
 	if l != nil {
 		l.Skipped++

@@ -29,6 +29,7 @@ func (k *keyState) watched() bool { return k.watch != 0 && k.shard.WatchCount-k.
 func (k *keyState) startWatch() {
 	k.shard.WatchCount++
 	k.watch = k.shard.WatchCount
+	k.noteWatch()
 }
 
 // Point is a learner as it stood after one round.

@@ -22,6 +22,8 @@ type Summary struct {
 	Models map[string]ModelSummary
 	// Strays counts rejected records that named no known model.
 	Strays map[input.Reason]uint64
+	// StrayAt is the log's time of the last of them.
+	StrayAt int64
 }
 
 // ModelSummary is one model on one partition.
@@ -37,6 +39,19 @@ type ModelSummary struct {
 	SourceTime int64 `json:"source_time,omitempty"`
 	// Switches are those set for all keys.
 	Switches
+	Activity Activity `json:"-"`
+	// HadControls is false if no key can have a switch set.
+	HadControls bool `json:"-"`
+}
+
+// Rounds counts those learned since all keys were last reset.
+func (m *ModelSummary) Rounds() uint64 { return m.Learned - m.Activity.Forgotten.Rounds }
+
+// Lifetime returns the totals as they would be if no reset had started Overall afresh.
+func (m *ModelSummary) Lifetime() Totals {
+	totals := m.Totals
+	totals.Overall.Add(m.Activity.Forgotten.Overall)
+	return totals
 }
 
 // Merge includes the same model's summary on another partition. A switch counts if any has it.
@@ -44,6 +59,8 @@ func (m *ModelSummary) Merge(other ModelSummary) {
 	m.Kind = cmp.Or(m.Kind, other.Kind)
 	m.Rule = cmp.Or(m.Rule, other.Rule)
 	m.Add(other.Totals)
+	m.Activity.add(other.Activity)
+	m.HadControls = m.HadControls || other.HadControls
 	m.Open += other.Open
 	m.Assignments += other.Assignments
 	m.Remembered += other.Remembered
@@ -64,7 +81,7 @@ type Switches struct {
 
 // Summary returns the partition's totals. It reads nothing from the source.
 func (e *Engine) Summary() Summary {
-	summary := Summary{Clock: e.meta.Now, Models: map[string]ModelSummary{}, Strays: maps.Clone(e.meta.Strays)}
+	summary := Summary{Clock: e.meta.Now, Models: map[string]ModelSummary{}, Strays: maps.Clone(e.meta.Strays), StrayAt: e.meta.StrayAt}
 	for _, s := range e.shards {
 		summary.Models[s.model.Name] = s.summarize()
 	}
@@ -75,6 +92,7 @@ func (s *shard) summarize() ModelSummary {
 	summary := ModelSummary{
 		Kind: s.model.Kind, Rule: string(s.model.Settings.RuleName()), Totals: s.Totals,
 		Open: s.openRounds(), Assignments: s.queues[stickyQueue].Live, Switches: s.newKey().viewSwitches(),
+		Activity: s.Activity.clone(), HadControls: s.ControlCount > 0,
 	}
 	summary.Remembered = s.remembered()
 	summary.Rejections = maps.Clone(s.Rejections)

@@ -26,6 +26,8 @@ type LearnerView struct {
 
 	// Watched marks a learner whose history is being recorded.
 	Watched bool `json:"watched"`
+	// Displaces is for a caller to set from NextDisplaced, since it depends on the partition's other keys.
+	Displaces *string `json:"displaces,omitempty"`
 }
 
 // Learner describes one learner; nil if there is none. A negative horizon means the key's first.

@@ -79,7 +79,10 @@ func (in *Inspector) modelNames() []string { return slices.Sorted(maps.Keys(in.c
 
 // Learner describes one learner. A negative horizon means the key's first.
 func (in *Inspector) Learner(ctx context.Context, model, key string, horizon int) (*engine.LearnerView, error) {
-	_, view, err := in.find(ctx, model, key, horizon)
+	e, view, err := in.find(ctx, model, key, horizon)
+	if err == nil && !view.Watched {
+		view.Displaces = e.NextDisplaced(model)
+	}
 	return view, err
 }
 

@@ -85,6 +85,15 @@ func TestViewsCoverEveryPartition(t *testing.T) {
 		_, err = in.Learner(t.Context(), "m", "k8", 24)
 		assert.ErrorIs(t, err, inspect.ErrUnknownLearner)
 	})
+	t.Run("experts", func(t *testing.T) {
+		fleet, err := in.Experts(t.Context(), "m")
+		require.NoError(t, err)
+		require.Len(t, fleet.Experts, 2)
+		a := fleet.Experts[0]
+		assert.Equal(t, []any{"a", uint64(136), false}, []any{a.Name, a.Rounds, a.Silent})
+		assert.InDelta(t, 0.75, a.Share, 1e-6)
+		assert.InDelta(t, (32*(9+100+100+1)+8)/136.0, a.MeanLoss, 1e-9)
+	})
 	t.Run("rejections", func(t *testing.T) {
 		for model, want := range map[string]int{"": 2, "m": 1, "m2": 0} {
 			rejections, err := in.Rejections(t.Context(), model)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/service/stored"
 )
 
@@ -17,6 +18,8 @@ type Overview struct {
 	Models []Model `json:"models"`
 	// Strays counts, by reason, the rejected events that named no known model.
 	Strays map[engine.Reason]uint64 `json:"stray_rejections"`
+	// StrayAt is the log's time of the last of them.
+	StrayAt int64 `json:"stray_at"`
 	// Lag counts the records that are in the log but not yet in a checkpoint; nil if unknown.
 	Lag        *int64      `json:"lag"`
 	Partitions []Partition `json:"partitions"`
@@ -26,6 +29,12 @@ type Overview struct {
 type Model struct {
 	Name string `json:"name"`
 	engine.ModelSummary
+	HeldKeys
+	// RoundsSinceReset counts the learned rounds that the gains cover.
+	RoundsSinceReset uint64        `json:"rounds"`
+	Latest           engine.Latest `json:"latest"`
+	// SilentExperts names those that have lately stopped forecasting.
+	SilentExperts []string `json:"silent_experts"`
 	// Gain and RecentGain are the shares by which it beat the plain average, or an even split.
 	Gain       float64 `json:"gain"`
 	RecentGain float64 `json:"recent_gain"`
@@ -46,6 +55,7 @@ type Partition struct {
 type reading struct {
 	Partition
 	summary engine.Summary
+	held    map[string]HeldKeys
 	mark    *stored.Mark
 	err     error
 }
@@ -89,6 +99,7 @@ func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
 		}
 		overview.Partitions, overview.Lag = append(overview.Partitions, r.Partition), addLag(overview.Lag, r.Lag)
 		addCounts(overview.Strays, r.summary.Strays)
+		overview.StrayAt = max(overview.StrayAt, r.summary.StrayAt)
 	}
 	blanks := blank.Summary().Models
 	for _, name := range in.modelNames() {
@@ -97,10 +108,14 @@ func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
 		for _, r := range readings {
 			if share := r.summary.Models[name]; share.Events > 0 {
 				model.Merge(share)
+				model.add(r.held[name])
 				model.Lag = addLag(model.Lag, r.Lag)
 			}
 		}
 		model.Gain, model.RecentGain = model.Overall.Gain(model.Kind), model.Recent.Gain(model.Kind)
+		model.RoundsSinceReset = model.Rounds()
+		model.Latest = model.Activity.Latest
+		model.SilentExperts = newlySilent(&model.ModelSummary)
 		overview.Models = append(overview.Models, model)
 	}
 	return overview, nil
@@ -114,10 +129,14 @@ func (in *Inspector) readPartition(ctx context.Context, partition int) reading {
 	}
 	// A damaged mark stops the partition, which says so itself.
 	r.mark, _ = stored.ReadMark(stored.Unfenced(ctx, in.config.Store, partition))
-	var e *engine.Engine
-	if e, r.err = in.open(ctx, partition); r.err == nil {
-		r.summary = e.Summary()
+	e, err := in.open(ctx, partition)
+	if err != nil {
+		r.err = err
+		return r
 	}
+	r.summary = e.Summary()
+	// A damaged key stops the partition too, and the totals stand without it.
+	r.held, _ = in.heldKeys(ctx, partition, e, r.summary)
 	return r
 }
 
@@ -140,9 +159,7 @@ type Rejection struct {
 	Partition int `json:"partition"`
 }
 
-const maxRejections = 100
-
-// Rejections returns the latest rejections of one model, or with "" of all, newest first.
+// Rejections returns the latest rejections for each reason of one model, or with "" of each, newest first.
 func (in *Inspector) Rejections(ctx context.Context, model string) ([]Rejection, error) {
 	if _, err := in.Kind(model); err != nil && model != "" {
 		return nil, err
@@ -167,5 +184,13 @@ func (in *Inspector) Rejections(ctx context.Context, model string) ([]Rejection,
 		}
 	}
 	slices.SortStableFunc(rejections, func(a, b Rejection) int { return cmp.Compare(b.Time, a.Time) })
-	return rejections[:min(len(rejections), maxRejections)], err
+	type group struct {
+		model  string
+		reason input.Reason
+	}
+	seen := map[group]int{}
+	return slices.DeleteFunc(rejections, func(r Rejection) bool {
+		seen[group{r.Model, r.Reason}]++
+		return seen[group{r.Model, r.Reason}] > engine.KeptRejections
+	}), err
 }

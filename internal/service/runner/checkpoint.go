@@ -120,10 +120,14 @@ func (s *session) commit(commits <-chan *state.Checkpoint) {
 }
 
 func (s *session) store(checkpoint *state.Checkpoint) error {
+	defer s.update(func(status *PartitionStatus) { status.SaveError = "" })
 	err := s.outlast(func(ctx context.Context) error {
 		began := time.Now()
 		err := s.lease.Commit(ctx, checkpoint)
 		s.Observer.Checkpointed(len(checkpoint.Put)+len(checkpoint.Delete), time.Since(began), err)
+		if err != nil {
+			s.update(func(status *PartitionStatus) { status.SaveError = err.Error() })
+		}
 		return err
 	})
 	if err == nil {

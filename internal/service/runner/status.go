@@ -40,6 +40,8 @@ type PartitionStatus struct {
 	// Offset is the next record to apply, Committed that of the last checkpoint, and End the
 	// end of the log when it was last asked for.
 	Offset, Committed, End int64
+	// SaveError says why the last try at a checkpoint failed, for as long as the tries go on.
+	SaveError string
 	// Summary is at most a tenth of a second old. It is shared, so callers must not change it.
 	Summary engine.Summary
 	// ResidentBytes estimates the state that is in memory.

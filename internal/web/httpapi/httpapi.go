@@ -108,6 +108,7 @@ func (s *server) routes() []route {
 		{get, "/v1/models/{model}/keys", read, viewTimeout, view(s.keys)},
 		{get, "/v1/models/{model}/learner", read, viewTimeout, view(s.learner)},
 		{get, "/v1/models/{model}/history", read, viewTimeout, view(s.history)},
+		{get, "/v1/models/{model}/experts", read, viewTimeout, view(s.experts)},
 		{get, "/v1/rejections", read, viewTimeout, view(s.rejections)},
 		{get, "/v1/status", read, viewTimeout, view(s.status)},
 		{get, "/metrics", read, 0, mount(s.Metrics)},

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/weighvane/weighvane/internal/service/runner"
@@ -48,10 +47,6 @@ func readinessOf(status runner.Status) readiness {
 	}
 	r.Ready = len(r.Problems) == 0
 	return r
-}
-
-func (s *server) status(context.Context, *request) (readiness, error) {
-	return readinessOf(s.Status()), nil
 }
 
 func (s *server) readyz(w http.ResponseWriter, r *request) error {

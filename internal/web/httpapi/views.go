@@ -46,6 +46,10 @@ func (s *server) keys(ctx context.Context, r *request) (*inspect.KeyPage, error)
 	return s.Inspector.Keys(ctx, r.PathValue("model"), query)
 }
 
+func (s *server) experts(ctx context.Context, r *request) (*inspect.Fleet, error) {
+	return s.Inspector.Experts(ctx, r.PathValue("model"))
+}
+
 // firstHorizon asks for whichever horizon a key has first.
 const firstHorizon = -1
 

@@ -2,7 +2,7 @@
 //
 // Counters hold what this process has done, and gauges what it owns at the moment of the scrape,
 // so both can be summed over instances. The number of series depends on the settings and on the
-// partitions owned, never on the events.
+// partitions owned. Only experts' names come from events, and the engine limits how many it counts.
 package metrics
 
 import (
@@ -41,6 +41,7 @@ type Metrics struct {
 	config   Config
 	registry *prometheus.Registry
 	models   *modelCounters
+	experts  *expertCounters
 
 	records, checkpointEntries, checkpointFailures prometheus.Counter
 	latency, checkpointDuration                    prometheus.Histogram
@@ -65,8 +66,10 @@ func New(config Config) *Metrics {
 	histogram := func(name, help string) prometheus.Histogram {
 		return factory.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: durationBuckets})
 	}
+	experts := &expertCounters{counts: map[expertLabels]expertCounts{}}
+	registry.MustRegister(experts)
 	return &Metrics{
-		config: config, registry: registry, models: newModelCounters(factory, config.Models),
+		config: config, registry: registry, experts: experts, models: newModelCounters(factory, config.Models),
 
 		records:            counter("weighvane_records_total", "Records of the events topic that were applied and answered, ticks included."),
 		checkpointEntries:  counter("weighvane_checkpoint_entries_total", "Entries that checkpoints wrote to the store."),
@@ -101,7 +104,9 @@ func (m *Metrics) Checkpointed(entries int, took time.Duration, err error) {
 // Counted adds what a partition did between two summaries.
 func (m *Metrics) Counted(before, after engine.Summary) {
 	for name, summary := range after.Models {
-		m.models.add(name, before.Models[name].Totals, summary.Totals)
+		was := before.Models[name]
+		m.models.add(name, was.Lifetime(), summary.Lifetime())
+		m.experts.add(name, was.Activity.Experts, summary.Activity.Experts, summary.Retired)
 	}
 	m.models.addStrays(before.Strays, after.Strays)
 }

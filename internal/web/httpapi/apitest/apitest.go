@@ -42,7 +42,11 @@ type Instance struct {
 
 // Kafka starts a broker, and returns the settings of new topics on it with so many partitions.
 func Kafka(t testing.TB, partitions int) string {
-	k := testenv.StartKafka(t)
+	return KafkaSettings(t, testenv.StartKafka(t), partitions)
+}
+
+// KafkaSettings is Kafka for a broker that the test has started.
+func KafkaSettings(t testing.TB, k *testenv.Kafka, partitions int) string {
 	topic := func() string { return k.Topic(t, partitions) }
 	return fmt.Sprintf("kafka:\n  brokers: [%s]\n  group: %s\n  session_timeout: %v\n  topics: {events: %s, predictions: %s, scores: %s, rejected: %s}\n",
 		strings.Join(k.Brokers, ", "), testenv.Unique("group"), k.SessionTimeout, topic(), topic(), topic(), topic())
