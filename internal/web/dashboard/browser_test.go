@@ -3,67 +3,24 @@ package dashboard_test
 import (
 	"context"
 	"fmt"
-	"os"
-	"sync"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/testing/testenv"
+	"github.com/weighvane/weighvane/internal/testing/testenv/chromium"
 	"github.com/weighvane/weighvane/internal/web/httpapi/apitest"
 )
 
 // browser is one headless Chromium, which the tests use in turn.
 type browser struct {
-	t   *testing.T
-	ctx context.Context
-
-	mu       sync.Mutex
-	messages []string
-}
-
-func startBrowser(t *testing.T) *browser {
-	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
-	for _, flag := range []string{
-		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync",
-	} {
-		options = append(options, chromedp.Flag(flag, true))
-	}
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(closeTab)
-
-	b := &browser{t: t, ctx: ctx}
-	console := chromedp.Console(ctx)
-	go func() {
-		for message, err := range console {
-			if err != nil {
-				return
-			}
-			if message.Type != "debug" {
-				b.mu.Lock()
-				b.messages = append(b.messages, message.Text)
-				b.mu.Unlock()
-			}
-		}
-	}()
-	return b
-}
-
-// console returns what has been logged since the last call.
-func (b *browser) console() []string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	messages := b.messages
-	b.messages = nil
-	return messages
+	t *testing.T
+	*chromium.Tab
 }
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, apitest.Patience)
+	ctx, cancel := context.WithTimeout(b.Context, apitest.Patience)
 	defer cancel()
 	require.NoError(b.t, chromedp.Do(ctx, steps...))
 }
@@ -71,7 +28,7 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 // visit opens a service's dashboard at desktop width, until the test ends.
 func (b *browser) visit(t *testing.T, url string) {
 	b.t = t
-	b.console()
+	b.Console()
 	b.do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(url))
 	t.Cleanup(func() { b.do(chromedp.Navigate("about:blank")) })
 }
@@ -80,7 +37,7 @@ func (b *browser) await(format string, args ...any) {
 	b.t.Helper()
 	condition := fmt.Sprintf(format, args...)
 	apitest.Await(b.t, condition, func() bool {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))
+		holds, err := chromedp.Run(b.Context, chromedp.Evaluate[bool]("Boolean("+condition+")"))
 		require.NoError(b.t, err)
 		return holds
 	})
@@ -123,4 +80,37 @@ func (b *browser) fitsAPhone() {
 	b.do(chromedp.EmulateViewport(360, 700))
 	b.await("document.documentElement.scrollWidth <= innerWidth")
 	b.do(chromedp.EmulateViewport(1280, 900))
+}
+
+func (b *browser) text(selector string) string {
+	b.t.Helper()
+	text, err := chromedp.Run(b.Context, chromedp.Evaluate[string](fmt.Sprintf(`document.querySelector(%q)?.textContent ?? ""`, selector)))
+	require.NoError(b.t, err)
+	return text
+}
+
+func (b *browser) seePart(selector, part string) {
+	b.t.Helper()
+	b.await(`[...document.querySelectorAll(%q)].some((e) => e.checkVisibility() && e.textContent.includes(%q))`, selector, part)
+}
+
+// learning waits for an answer to "Learning?", with a part of its reason.
+func (b *browser) learning(answer, why string) {
+	b.t.Helper()
+	b.await(`((e) => e?.querySelector("strong").textContent === %q && e.textContent.includes(%q))(document.querySelector(".verdict"))`, answer, why)
+}
+
+func (b *browser) press(keys string) {
+	b.t.Helper()
+	b.do(chromedp.KeyEvent(keys))
+}
+
+func (b *browser) focus(selector, text string) {
+	b.t.Helper()
+	b.await("((e) => (e?.focus(), e))(%s)", find(selector, text))
+}
+
+func (b *browser) focusIsOn(selector string) {
+	b.t.Helper()
+	b.await("document.activeElement.matches(%q)", selector)
 }

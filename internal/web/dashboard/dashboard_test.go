@@ -17,6 +17,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
+	"github.com/weighvane/weighvane/internal/testing/testenv/chromium"
 	"github.com/weighvane/weighvane/internal/tools/demo"
 	"github.com/weighvane/weighvane/internal/web/dashboard"
 	"github.com/weighvane/weighvane/internal/web/httpapi/apitest"
@@ -61,9 +62,12 @@ func TestFilesAllowNothingFromElsewhere(t *testing.T) {
 }
 
 func TestInABrowser(t *testing.T) {
-	b := startBrowser(t)
+	b := &browser{t, chromium.Start(t)}
 	for name, test := range map[string]func(*testing.T, *browser){
 		"the demo": testDemo, "from empty to one learner": testNavigation, "tokens": testTokens, "a stopped partition": testStop,
+		"a feed that is rejected": testRejectedFeeds, "controls": testControls, "experts": testExperts, "examples": testExamples,
+		"the keyboard": testKeyboard, "odd addresses": testAddresses,
+		"two instances and a full store": testFullStore, "Kafka hung and down": testKafkaOutage, "a hung service": testHungService,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b) })
 	}
@@ -101,14 +105,14 @@ func testDemo(t *testing.T, b *browser) {
 		}
 		b.fitsAPhone()
 	}
-	assert.Empty(t, b.console())
+	assert.Empty(t, b.Console())
 }
 
 func testNavigation(t *testing.T, b *browser) {
 	in := apitest.Start(t, ensemble)
 	b.visit(t, in.URL)
 	b.see("h2", "Send a first event")
-	command, err := chromedp.Run(b.ctx, chromedp.Text(chromedp.CSS("pre")))
+	command, err := chromedp.Run(b.Context, chromedp.Text(chromedp.CSS("pre")))
 	require.NoError(t, err)
 	require.Contains(t, command, "curl "+in.URL+"/v1/events -d '")
 	in.Send(strings.Split(command, "'")[1])
@@ -141,7 +145,7 @@ func testNavigation(t *testing.T, b *browser) {
 
 	b.await("(history.back(), true)")
 	b.await(`document.querySelector("input[type=search]")?.value === "<img"`)
-	assert.Empty(t, b.console())
+	assert.Empty(t, b.Console())
 }
 
 func testTokens(t *testing.T, b *browser) {
@@ -160,7 +164,7 @@ func testTokens(t *testing.T, b *browser) {
 	viewer.Send(round("k38", 1), round("k38", 2))
 	b.seeChart("outcomes")
 	b.await(`!JSON.stringify([sessionStorage, localStorage, location.href]).includes("operator")`)
-	for _, message := range b.console() {
+	for _, message := range b.Console() {
 		assert.Regexp(t, "status of 40[13]", message)
 	}
 }
@@ -173,7 +177,7 @@ func testStop(t *testing.T, b *browser) {
 	mux := http.NewServeMux()
 	mux.Handle("/ops/", http.StripPrefix("/ops", httputil.NewSingleHostReverseProxy(target)))
 	mux.HandleFunc("/ops/v1/status", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, `{"problems":[{"partition":0,"cause":"state_lost","detail":"<b>gone</b>","remedy":"Run `+"`this`"+`"}]}`)
+		_, _ = io.WriteString(w, `{"unsaved":[],"problems":[{"partition":0,"cause":"state_lost","detail":"<b>gone</b>","remedy":"Run `+"`this`"+`"}]}`)
 	})
 	proxy := httptest.NewServer(mux)
 	defer proxy.Close()
@@ -183,7 +187,7 @@ func testStop(t *testing.T, b *browser) {
 	b.see(".alert p", "<b>gone</b>")
 	b.see(".alert p", "Remedy: Run this")
 	b.see(".verdict.bad strong", "No")
-	assert.Empty(t, b.console())
+	assert.Empty(t, b.Console())
 	proxy.Close()
 	b.see("#pulse", "Not live")
 }

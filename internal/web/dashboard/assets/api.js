@@ -7,7 +7,7 @@ export class Refusal extends Error {
   constructor(status, { reason, detail }) {
     super(detail ?? `the server answered ${status}`);
     this.needsToken = reason === "unauthorized" || reason === "forbidden";
-    this.missing = status === 404;
+    this.badAddress = status === 400 || status === 404;
   }
 }
 

@@ -39,8 +39,36 @@ export function duration(milliseconds) {
   return seconds < 172800 ? `${whole(seconds / 3600)} h` : `${whole(seconds / 86400)} days`;
 }
 
-export const ago = (milliseconds) => (milliseconds < 3000 ? "just now" : `${duration(milliseconds)} ago`);
+export function ago(milliseconds) {
+  if (milliseconds === Infinity) return "at an unknown time";
+  return milliseconds < 3000 ? "just now" : `${duration(milliseconds)} ago`;
+}
 
-export const keyName = (key) => (key === "" ? "(no key)" : key);
+export function keyName(key) {
+  if (key === "") return "(no key)";
+  // A browser drops spaces at the ends and shows nothing for some characters, so those are spelt out.
+  const spelt = key.replace(/^ +| +$| {2,}/g, (spaces) => "␣".repeat(spaces.length));
+  return spelt.replace(/(?! )[\p{Cc}\p{Z}\u200b\ufeff]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+const dateFormatter = (options) => new Intl.DateTimeFormat(locale, { hourCycle: "h23", ...options }).format;
+const day = dateFormatter({ month: "short", day: "numeric" });
+const year = dateFormatter({ year: "numeric" });
+const minute = dateFormatter({ timeStyle: "short" });
+const second = dateFormatter({ timeStyle: "medium" });
+
+/** @type {(time: number) => string} In the viewer's time zone. */
+export const moment = dateFormatter({ dateStyle: "medium", timeStyle: "medium" });
+
+/**
+ * @param {number} time
+ * @param {number} span The milliseconds that the axis covers.
+ * @returns {string} Two lines, no finer than the axis needs.
+ */
+export function axisTime(time, span) {
+  const hour = 3600000;
+  if (span > 7 * 24 * hour) return `${day(time)}\n${year(time)}`;
+  return `${day(time)}\n${span > hour ? minute(time) : second(time)}`;
+}
 
 export const baseline = (kind) => (kind === "bandit" ? "an even split" : "the plain average");

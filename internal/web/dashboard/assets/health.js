@@ -1,18 +1,18 @@
 // Turns figures into the three answers that someone on call needs.
+import { obstacle, verdict } from "./flow.js";
 import * as format from "./format.js";
-import { rate, sinceLearned, stillFor } from "./trend.js";
+import { rate, sinceLearned } from "./trend.js";
 
-const stalledAfter = 15000;
-const learnedLately = 60000;
+const lately = 60000;
 const tolerableDelay = 5000;
 // A few events are always between checkpoints.
 const ordinaryLag = 100;
 const fewestRounds = 32;
+// After so many trials, a bandit that has had no reward is probably not being sent any.
+const fewestUnrewarded = 1000;
 // A gain within this of zero is a tie.
 const tie = 0.01;
 const slipping = -0.05;
-
-const verdict = (tone, answer, why) => ({ tone, answer, why });
 
 function names(models) {
   const shown = models.slice(0, 3).map((m) => m.name).join(", ");
@@ -24,43 +24,62 @@ export function gainTone(gain) {
   return gain > 0 ? "good" : "bad";
 }
 
+/** @type {(tally: {count: number, failed: number}) => boolean} */
+const mostlyFailed = ({ count, failed }) => failed > count / 2;
+
+// The why of a state that needs attention is followed by the names of the models in it.
 export function modelState(overview, model) {
+  const { events, outcomes, rounds } = model.latest;
+  const everyKey = (count) => count > 0 && count === model.keys;
+  const held = "Frozen or pinned";
   if (model.events === 0) return verdict("", "No events");
-  if (model.frozen) return verdict("warn", "Frozen");
-  if (model.pinned) return verdict("warn", "Pinned");
-  if (rate([model], "rejected") > rate([model], "events") / 2) return verdict("bad", "Rejecting");
-  if (model.learned > 0 && sinceLearned(overview, model) < learnedLately) return verdict("good", "Learning");
+  if (mostlyFailed(outcomes)) return verdict("bad", "Rejecting", "Most of the latest outcomes were rejected");
+  if (mostlyFailed(events)) return verdict("bad", "Rejecting", "Most of the latest events were rejected");
+  if (model.frozen || everyKey(model.frozen_keys)) return verdict("warn", "Frozen", held);
+  if (model.pinned || everyKey(model.pinned_keys)) return verdict("warn", "Pinned", held);
+  if (mostlyFailed(rounds) && overview.time - rounds.at < lately) return verdict("warn", "Skipping", "Most rounds are of keys that were frozen, pinned or reset");
+  if (model.kind === "bandit" && model.rounds >= fewestUnrewarded && model.overall.learner === 0) {
+    return verdict("warn", "No rewards", "No trial has had a reward");
+  }
+  if (model.rounds > 0 && sinceLearned(overview, model) < lately) return verdict("good", "Learning");
   return verdict("", model.open > 0 ? "Awaiting outcomes" : "Idle");
 }
 
-export function learning(overview) {
-  const inState = (answer) => overview.models.filter((m) => modelState(overview, m).answer === answer);
-  const [active, rejecting, held] = [inState("Learning"), inState("Rejecting"), [...inState("Frozen"), ...inState("Pinned")]];
-  const answer = active.length ? "Partly" : "No";
-  if (rejecting.length) return verdict("bad", answer, `Most events are rejected: ${names(rejecting)}`);
-  if (held.length) return verdict("warn", answer, `Frozen or pinned: ${names(held)}`);
+// Strays matter while they come, and for as long as nothing else has come since.
+function isStraying({ time, stray_at, models }) {
+  const age = time - stray_at;
+  return stray_at > 0 && age > -lately && (age < lately || models.every((m) => m.latest.events.at < stray_at));
+}
 
-  const learners = overview.models.filter((m) => m.learned > 0);
+export function learning(overview, status) {
+  const blocked = obstacle(overview, status);
+  if (blocked) {
+    const elsewhere = blocked.answer === "No" && overview.partitions.length > 1 && rate(overview.models, "learned") > 0;
+    return elsewhere ? { ...blocked, answer: "Partly" } : blocked;
+  }
+  const states = overview.models.map((model) => ({ name: model.name, ...modelState(overview, model) }));
+  const active = states.some((s) => s.tone === "good");
+  const answer = active ? "Partly" : "No";
+  const blame = ({ tone, why }) => verdict(tone, answer, `${why}: ${names(states.filter((s) => s.why === why))}`);
+  const [failing, held] = ["bad", "warn"].map((tone) => states.find((s) => s.tone === tone));
+  if (failing) return blame(failing);
+  const paused = overview.sources?.find((source) => source.problem);
+  if (paused) return verdict("bad", answer, `Source ${paused.name} is paused`);
+  if (isStraying(overview)) return verdict(active ? "warn" : "bad", answer, "Events that are unreadable, or name no known model, are being rejected");
+  if (held) return blame(held);
+
+  const learners = overview.models.filter((m) => m.rounds > 0);
   if (!learners.length) return verdict("", "Not yet", "No round has had its outcome");
   const speed = rate(learners, "learned");
   const last = `Last learned ${format.ago(Math.min(...learners.map((m) => sinceLearned(overview, m))))}`;
-  if (!active.length) return verdict("", "Idle", last);
+  if (!active) return verdict("", "Idle", last);
   return verdict("good", "Yes", speed ? `Rounds learned: ${format.perSecond(speed)}` : last);
 }
 
-// Only a partition's owner knows why it stopped. Any instance can see that it stands still.
-export const stalled = (overview) => overview.partitions.filter((p) => stillFor(overview, p) > stalledAfter);
-
-export const isStop = (problem) => !["not_joined", "starting", "waiting"].includes(problem.cause);
-
 export function keepingUp(overview, status) {
-  const stops = status.problems.filter(isStop);
-  if (stops.some((stop) => stop.partition === undefined)) return verdict("bad", "No", "Kafka keeps this instance out of its group");
-  if (stops.length) return verdict("bad", "No", `${format.counted(stops.length, "partition")} stopped`);
-  if (overview.lag === null) return verdict("warn", "Unknown", "Kafka or the store did not answer");
+  const blocked = obstacle(overview, status);
+  if (blocked) return blocked;
   const waiting = `${format.counted(overview.lag, "event")} waiting`;
-  if (stalled(overview).length) return verdict("bad", "No", waiting);
-  if (status.problems.length) return verdict("warn", "Paused", "This instance is starting, rebalancing or waiting for a server");
   if (overview.lag <= ordinaryLag) return verdict("good", "Yes", overview.lag ? waiting : "No events waiting");
   const speed = rate(overview.models, "events");
   if (speed === null) return verdict("", "Measuring", waiting);
@@ -69,9 +88,14 @@ export function keepingUp(overview, status) {
   return delay < tolerableDelay ? verdict("good", "Yes", waiting) : verdict("warn", "Behind", `${waiting}, about ${format.duration(delay)} of work`);
 }
 
-export function helping(overview) {
-  const judged = overview.models.filter((m) => m.learned >= fewestRounds);
-  if (!judged.length) return verdict("", "Too early", `A model is judged after ${fewestRounds} rounds`);
+// A sum of rewards in [0, 1] varies by up to its square root, so a smaller lead may be luck.
+const isLuck = ({ kind, overall }) => kind === "bandit" && Math.abs(overall.learner - overall.even) <= 2 * Math.sqrt(overall.learner + Math.abs(overall.even));
+
+export function helping(overview, status) {
+  if (overview.partitions.some((p) => p.error)) return verdict("warn", "Unknown", "Some partitions cannot be read");
+  if (obstacle(overview, status)?.tone) return verdict("warn", "Unknown", "The figures are not up to date");
+  const judged = overview.models.filter((m) => m.rounds >= fewestRounds && !isLuck(m));
+  if (!judged.length) return verdict("", "Too early", `A model is judged after ${fewestRounds} rounds, and a bandit once its lead is beyond chance`);
   const ahead = judged.filter((m) => m.gain >= tie);
   const behind = judged.filter((m) => m.gain <= -tie);
   if (behind.length) return verdict(ahead.length ? "warn" : "bad", ahead.length ? "Partly" : "No", `Behind equal weights: ${names(behind)}`);

@@ -2,6 +2,7 @@ import { getOfModel } from "./api.js";
 import { el, link, patch } from "./dom.js";
 import * as format from "./format.js";
 import { firstEvent, gainOf, modelTabs, note, switches, table, tabs } from "./parts.js";
+import { rewriteAddress } from "./place.js";
 
 const pageSize = 25;
 
@@ -22,12 +23,15 @@ export function keysPage(root, parameters, refresh) {
   const here = (pages) => link("keys", { model: chosen, prefix: search.value, pages: pages.join(".") });
   search.addEventListener("input", () => {
     cursors = [];
-    history.replaceState(null, "", here(cursors));
+    rewriteAddress(here(cursors));
     refresh();
   });
 
   return async (overview) => {
-    chosen ??= (overview.models.find((m) => m.keys > 0) ?? overview.models[0]).name;
+    if (chosen === undefined) {
+      chosen = (overview.models.find((m) => m.keys > 0) ?? overview.models[0]).name;
+      rewriteAddress(here(cursors));
+    }
     patch(head, el("h1", {}, "Keys"), tabs("Models", modelTabs("keys", overview, chosen)));
     const wanted = here(cursors);
     const page = await getOfModel(chosen, "keys", { prefix: search.value, after: cursors.at(-1), limit: pageSize });
@@ -54,7 +58,7 @@ function columns(model) {
   const bandit = model.kind === "bandit";
   return [
     { title: "Key", class: "name", cell: (k) => [el("a", { href: link("learner", { model: model.name, key: k.key }) }, format.keyName(k.key)), switches(k)] },
-    { title: "Gain", class: "number", cell: (k) => (k.ranked ? gainOf(k.gain) : el("span", { class: "note" }, "new")) },
+    { title: "Gain", class: "number", cell: (k) => (k.ranked ? gainOf(k.gain) : el("span", { class: "note" }, k.rounds ? `new, ${format.gain(k.gain)}` : "new")) },
     { title: bandit ? "Mean reward" : "Mean loss", class: "number wide", cell: (k) => format.number(k.rounds ? k.mean_loss : null) },
     { title: "Rounds", class: "number", cell: (k) => format.count(k.rounds) },
     { title: "Open", class: "number wide", cell: (k) => format.count(k.open) },

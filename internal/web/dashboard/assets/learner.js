@@ -1,36 +1,34 @@
-import { control, getOfModel } from "./api.js";
+import { getOfModel } from "./api.js";
 import { Chart, grey, palette } from "./chart.js";
 import { el, link, patch } from "./dom.js";
 import * as format from "./format.js";
-import { facts, gainOf, note, panel, switches, tabs } from "./parts.js";
+import { facts, gainOf, note, switches, tabs } from "./parts.js";
+import { recorder } from "./recording.js";
 import { armsPanel, expertsPanel, shadowsPanel } from "./standings.js";
 
 export function learnerPage(root, { model, key = "", horizon }, refresh) {
-  const [head, recording, standings] = [0, 1, 2].map(() => el("div", { class: "stack" }));
+  const [head, standings] = [0, 1].map(() => el("div", { class: "stack" }));
+  const recording = recorder({ model, key }, refresh);
   const charts = { weights: new Chart("weights"), outcomes: new Chart("outcomes"), lead: new Chart("lead"), regret: new Chart("regret") };
-  root.append(head, recording, el("div", { class: "charts" }, Object.values(charts).map((chart) => chart.element)), standings);
-
-  let failure;
-  recording.addEventListener("click", async ({ target }) => {
-    if (!target.matches("button")) return;
-    failure = await control({ op: "watch", model, key }).then(() => null, (error) => error.message);
-    refresh();
-  });
+  root.append(head, recording.element, el("div", { class: "charts" }, Object.values(charts).map((chart) => chart.element)), standings);
 
   let colours = new Map();
-  return async () => {
+  return async (overview, status) => {
     const learner = await getOfModel(model, "learner", { key, horizon });
     const history = await getOfModel(model, "history", { key, horizon: learner.horizon });
     const points = learner.watched ? history.points : [];
     colours = recolour(colours, learner, points);
 
     patch(head, heading(learner), summary(learner));
-    patch(recording, !points.length && recordingPanel(learner, failure));
     const rounds = points.map((p) => p.round);
+    // The last point is the learner as it stands, which has no time while the log's clock does not run.
+    const times = new Map(points.map((p) => [p.round, p.time || (p === points.at(-1) ? overview.time : 0)]).filter(([, time]) => time > 0));
+    for (const chart of Object.values(charts)) chart.times = times;
     charts.weights.show({ rounds, ...weights(learner, points, colours) });
     charts.outcomes.show(outcomes(learner, history));
     charts.lead.show({ rounds, ...lead(learner, points) });
     charts.regret.show({ rounds, ...regret(learner, points) });
+    recording.show(learner, status, points.length > 0);
     patch(standings,
       learner.experiment && armsPanel(learner, colours),
       learner.experts && expertsPanel(learner, colours),
@@ -57,7 +55,7 @@ function heading(learner) {
   const { model, key, horizons } = learner;
   return el("div", {},
     note(el("a", { href: link("keys", { model }) }, model), ` · ${learner.kind} · ${learner.rule}`, learner.loss && ` · ${learner.loss} loss`),
-    el("div", { class: "row" }, el("h1", {}, key || model), switches(learner)),
+    el("div", { class: "row" }, el("h1", {}, key ? format.keyName(key) : model), switches(learner)),
     horizons.some((h) => h > 0) && tabs("Horizons", horizons.map((h) => ({
       text: h ? `Horizon ${h}` : "No horizon", href: link("learner", { model, key, horizon: h }), current: h === learner.horizon,
     }))));
@@ -75,14 +73,6 @@ function summary(learner) {
     !bandit && ["Expired", format.count(learner.expired)],
     learner.skipped > 0 && ["Not learned from", format.count(learner.skipped)],
   ]));
-}
-
-function recordingPanel(learner, failure) {
-  if (learner.watched) return panel("Recording history", note("The charts appear with this key's next learned round."));
-  return panel("No history is recorded for this key",
-    note("Charts are kept for a few keys of each model. Recording this one takes the place of the one recorded longest, and changes nothing that is learned."),
-    el("button", { class: "primary" }, "Record history"),
-    failure && el("p", { class: "bad" }, failure));
 }
 
 function weights(learner, points, colours) {

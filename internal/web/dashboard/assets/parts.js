@@ -17,11 +17,11 @@ export function facts(pairs) {
 }
 
 // Each column has a title, a cell function and optionally a class: "number" aligns it to the
-// right, and "wide" hides it on a phone.
+// right, and "wide" moves it below the others on a phone.
 export function table(columns, rows) {
   return el("div", { class: "scroll" }, el("table", { class: "data" },
     el("thead", {}, el("tr", {}, columns.map((c) => el("th", { class: c.class, scope: "col" }, c.title)))),
-    el("tbody", {}, rows.map((row) => el("tr", {}, columns.map((c) => el("td", { class: c.class }, c.cell(row))))))));
+    el("tbody", {}, rows.map((row) => el("tr", {}, columns.map((c) => el("td", { class: c.class, "data-title": c.title }, c.cell(row))))))));
 }
 
 export function switches({ frozen, pinned, retired }) {

@@ -4,16 +4,32 @@ import * as format from "./format.js";
 import { facts, modelTabs, note, panel, tabs } from "./parts.js";
 
 export function rejectionsPage(root, { model }) {
+  const [head, examples] = [0, 1].map(() => el("div", { class: "stack" }));
+  root.append(head, examples);
   return async (overview) => {
     const { rejections } = await get("rejections", { model });
-    patch(root,
+    patch(head,
       el("h1", {}, "Rejections"),
       tabs("Models", [{ text: "All models", href: link("rejections"), current: !model }, ...modelTabs("rejections", overview, model)]),
-      totals(overview, model),
-      panel("Most recent", rejections.length
-        ? [rejectionList(overview, rejections), note("The rejected topic has every one, with its whole text.")]
-        : note("No recent rejections.")));
+      totals(overview, model));
+    if (isBeingRead(examples)) return;
+    patch(examples, panel("The latest of each model and reason", rejections.length
+      ? [
+        note("The list holds still while text in it is selected. ", el("code", {}, "weighvane tail --topic rejected"), " prints every one, whole."),
+        rejectionList(overview, rejections),
+      ]
+      : note("No recent rejections.")));
   };
+}
+
+/**
+ * Whether some of an element's text is selected, or is being dragged over.
+ * @param {HTMLElement} element
+ * @returns {boolean}
+ */
+export function isBeingRead(element) {
+  const selection = getSelection();
+  return element.matches(":active") || (!selection.isCollapsed && selection.containsNode(element, true));
 }
 
 function totals(overview, model) {
@@ -32,5 +48,5 @@ export function rejectionList(overview, rejections) {
       el("span", { class: "note" },
         [r.model, r.time > 0 && format.ago(overview.time - r.time), `partition ${r.partition}, offset ${r.offset}`].filter(Boolean).join(" · "))),
     el("p", {}, r.detail),
-    r.event !== "" && el("pre", {}, r.event))));
+    r.event !== "" && el("pre", {}, r.event, r.omitted_bytes > 0 && el("mark", {}, `… ${format.counted(r.omitted_bytes, "byte")} left out …`), r.event_end))));
 }

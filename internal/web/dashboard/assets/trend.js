@@ -13,12 +13,16 @@ export function observe(overview) {
   const last = samples.at(-1);
   if (last && overview.time <= last.time) return;
   const models = new Map(overview.models.map((m) => [m.name, { events: m.events, learned: m.learned, rejected: rejected(m) }]));
+  // What changed while the tab slept, or the service was away, may have changed long ago.
+  const unbroken = last && overview.time - last.time < rateSpan;
   for (const [name, totals] of models) {
-    if (totals.learned > last?.models.get(name)?.learned) learnedAt.set(name, overview.time);
+    if (unbroken && totals.learned > last.models.get(name)?.learned) learnedAt.set(name, overview.time);
   }
   for (const { partition, offset, lag } of overview.partitions) {
     const before = advancedAt.get(partition);
-    if (!lag || !before?.lag || before.offset !== offset) advancedAt.set(partition, { offset, lag, time: overview.time });
+    if (lag && before?.lag && before.offset === offset) continue;
+    const proven = lag === 0 || Boolean(unbroken && before && (before.lag === 0 || before.offset !== offset));
+    advancedAt.set(partition, { offset, lag, proven, time: overview.time });
   }
   samples.push({ time: overview.time, models });
   // After the tab has slept, old samples would only blur the present.
@@ -41,6 +45,17 @@ export function rate(models, total) {
 export const eventRates = (model) => samples.slice(1).map((s, i) => between(samples[i], s, model.name, "events"));
 
 // The log's clock is behind ours while a backlog is learned, so what this tab saw also counts.
-export const sinceLearned = (overview, model) => overview.time - Math.max(model.learned_at, learnedAt.get(model.name) ?? 0);
+export function sinceLearned(overview, model) {
+  // A time in the future comes from a producer's wrong clock, and says nothing.
+  const stamped = model.learned_at < overview.time + rateSpan ? model.learned_at : 0;
+  const at = Math.max(stamped, learnedAt.get(model.name) ?? 0);
+  return at ? overview.time - at : Infinity;
+}
 
 export const stillFor = (overview, partition) => overview.time - (advancedAt.get(partition.partition)?.time ?? overview.time);
+
+/**
+ * Whether events wait on a partition that this tab has not yet seen advance.
+ * @type {(partition: {partition: number}) => boolean}
+ */
+export const isUnproven = ({ partition }) => !advancedAt.get(partition)?.proven;
