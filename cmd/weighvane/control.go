@@ -103,13 +103,14 @@ func (e *controlEvent) send(command *cobra.Command, flags *settingsFlags) error 
 	if err != nil {
 		return err
 	}
+	// The look comes first, since the control itself would create a mistyped key.
+	warning := e.doubt(command.Context(), writer)
 	if err := writer.Write(command.Context(), []intake.Event{writer.Parse(text)}); err != nil {
 		return err
 	}
 	fmt.Fprintf(command.ErrOrStderr(), "Sent %s\n", text)
-	// Not an error, because an earlier control may have added the arm.
-	if arms := writer.Settings.Models[e.Model].Arms; len(arms) > 0 && e.Expert != "" && e.Op != engine.Add && !slices.Contains(arms, e.Expert) {
-		fmt.Fprintf(command.ErrOrStderr(), "Unless %q was added, this will be rejected: the arms in the settings are %s.\n", e.Expert, strings.Join(arms, ", "))
+	if warning != "" {
+		fmt.Fprintf(command.ErrOrStderr(), "Warning: %s\n", warning)
 	}
 	return nil
 }

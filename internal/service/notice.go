@@ -24,15 +24,16 @@ var ErrNotRunning = errors.New("no weighvane is running")
 type notice struct {
 	Process     int                `json:"process"`
 	Broker      string             `json:"broker"`
+	HTTP        string             `json:"http"`
 	Topics      config.Topics      `json:"topics"`
 	Partitioner stream.Partitioner `json:"partitioner"`
 	Models      engine.Models      `json:"models"`
 }
 
 // post leaves a notice in the data directory until the connection closes.
-func (c *Connection) post(options Options, broker string) error {
+func (c *Connection) post(options Options, broker, http string) error {
 	settings, file := options.Settings, filepath.Join(options.DataDir, noticeFile)
-	text, err := json.Marshal(notice{os.Getpid(), broker, settings.Kafka.Topics, settings.Kafka.Partitioner, settings.Models})
+	text, err := json.Marshal(notice{os.Getpid(), broker, http, settings.Kafka.Topics, settings.Kafka.Partitioner, settings.Models})
 	if err != nil {
 		return err
 	}

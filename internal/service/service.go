@@ -79,7 +79,7 @@ func (s *Service) open(brokerListen, version string) (err error) {
 		return err
 	}
 	s.options.Logger.Info("serving the embedded broker", "address", s.BrokerAddr, "data_dir", s.options.DataDir)
-	return s.post(s.options, s.BrokerAddr)
+	return s.post(s.options, s.BrokerAddr, s.HTTPAddr)
 }
 
 func (s *Service) openKafka(brokerListen string) (err error) {

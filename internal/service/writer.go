@@ -14,7 +14,8 @@ type Writer struct {
 	// Settings are those that Attach gives.
 	Settings *config.Settings
 
-	client *stream.Client
+	client  *stream.Client
+	dataDir string
 }
 
 // OpenWriter attaches to the broker, and creates the events topic if it is missing and that is allowed.
@@ -23,7 +24,7 @@ func OpenWriter(ctx context.Context, options Options) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{Settings: settings, client: client}
+	w := &Writer{Settings: settings, client: client, dataDir: options.DataDir}
 	// A service that runs the embedded broker has made its topics already.
 	if !settings.Kafka.Embedded() {
 		err = ensureTopic(ctx, client, &settings.Kafka, settings.Kafka.Topics.Events)
