@@ -77,9 +77,12 @@ func readHash(ctx context.Context, process func(context.Context, redis.Cmder) er
 }
 
 func (s *redisStore) Scan(ctx context.Context, partition int, visit func(name string, value []byte) error) error {
-	for cursor := uint64(0); ; {
-		page, next, err := s.client.HScan(ctx, s.keys(partition).state, cursor, "", scanPage).Result()
+	// Entries can be large, so a page starts small, and follows the largest entry so far.
+	count, largest := 1, 1
+	for cursor := uint64(0); ; count = max(min(2*count, scanPage, scanBytes/largest), 1) {
+		page, next, err := s.client.HScan(ctx, s.keys(partition).state, cursor, "", int64(count)).Result()
 		for pair := range slices.Chunk(page, 2) {
+			largest = max(largest, len(pair[1]))
 			if pair[0] == headField {
 				continue
 			}

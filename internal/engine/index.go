@@ -62,3 +62,23 @@ func IndexedKey(member string) string {
 	_, rest, _ := strings.Cut(member, ":")
 	return rest[min(1, len(rest)):]
 }
+
+// KeyCount is how many keys a model has on a partition, after so many events.
+type KeyCount struct {
+	Keys, Events uint64
+	// Expire is set if idle keys are deleted.
+	Expire bool
+}
+
+// KeyCounts returns, by model, what the index of the source's last checkpoint should list.
+func KeyCounts(source entries.Source) (map[string]KeyCount, error) {
+	stored, err := loadMeta(source)
+	if err != nil {
+		return nil, err
+	}
+	counts := map[string]KeyCount{}
+	for name, state := range stored.Shards {
+		counts[name] = KeyCount{state.Keys, state.Events, state.LearnedUnder.Idle > 0}
+	}
+	return counts, nil
+}

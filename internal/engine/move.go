@@ -17,8 +17,11 @@ type StoredPartition interface {
 	Commit(*entries.Changes) error
 }
 
-// moveBatch is how many entries a move handles between commits, which bounds its memory.
-const moveBatch = 10_000
+// A move commits after moveBatch entries, or once they take moveBytes, which bounds its memory.
+const (
+	moveBatch = 10_000
+	moveBytes = 32 << 20
+)
 
 // mover spreads the keys of some partitions over others.
 type mover struct {
@@ -190,6 +193,7 @@ func (m *mover) moveEntry(partition int, name string, value []byte) error {
 		entry.moveTo(target)
 	}
 	target.cache.Touch(entry)
+	target.cache.Expect(entry, entry.Footprint(len(value)))
 	return nil
 }
 
@@ -275,7 +279,14 @@ func (s *shard) continueTimer(id queueID, timer timers.Timer, was timers.ID) {
 
 func (m *mover) step() error {
 	m.handled++
-	if m.handled%moveBatch != 0 {
+	var held int64
+	for _, engines := range [...][]*Engine{m.from, m.to} {
+		for _, e := range engines {
+			_, bytes := e.Resident()
+			held += bytes
+		}
+	}
+	if m.handled%moveBatch != 0 && held < moveBytes {
 		return nil
 	}
 	return m.commit()
@@ -291,6 +302,7 @@ func (m *mover) commit() error {
 			return err
 		}
 		e.Saved()
+		e.Recycle(0)
 	}
 	for _, e := range slices.Concat(m.from, m.to) {
 		e.Trim(0)

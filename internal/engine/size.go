@@ -10,9 +10,17 @@ const (
 	// largeEntryBytes is the size from which an entry is noted in meta, so that the next owner
 	// knows not to load many of the model's entries at once.
 	largeEntryBytes = 32 << 10
+	// viewBytes is how much of large keys a list of them holds at a time.
+	viewBytes = 4 << 20
 	// heldBytes is the memory of one held forecast, beside its name and numbers.
 	heldBytes = 100
 )
+
+// HasLargeEntries reports whether a model has had a key or round that takes much memory to look at.
+func (e *Engine) HasLargeEntries(modelName string) bool {
+	s := e.byName[modelName]
+	return s != nil && s.LargestEntry > 0
+}
 
 // expect counts an entry that has grown, and now has about this stored size. A checkpoint measures it.
 func (s *shard) expect(entry entries.Entry, stored int) {
@@ -31,8 +39,8 @@ func (k *keyState) expectGrowth() {
 		s.cache.Expect(k, k.Footprint(len(first)))
 	}
 	measured := s.keyBytes
-	s.expect(k, k.learners.StoredBytes(s.workspace))
-	s.keyBytes = measured // The reckoning leaves out the built-in experts.
+	s.expect(k, k.learners.StoredBytes(s.workspace)+s.windowBytes)
+	s.keyBytes = measured // The reckoning leaves out most of the built-in experts.
 }
 
 // touch marks a round as changed, and counts what it holds now.

@@ -127,16 +127,21 @@ func (e *Engine) Keys(modelName string, keys []string) ([]KeySummary, error) {
 	if s == nil {
 		return nil, nil
 	}
-	if e.cache.HasSource() {
-		for _, key := range keys {
-			e.cache.Want(s.keyName([]byte(key)))
-		}
-		e.cache.Load()
-	}
 	var summaries []KeySummary
-	for _, key := range keys {
-		if k := s.peek(key); k != nil {
-			summaries = append(summaries, k.summarize())
+	for part := range slices.Chunk(keys, max(viewBytes/max(s.LargestEntry, 1), 1)) {
+		if e.cache.HasSource() {
+			for _, key := range part {
+				e.cache.Want(s.keyName([]byte(key)))
+			}
+			e.cache.Load()
+		}
+		for _, key := range part {
+			if k := s.peek(key); k != nil {
+				summaries = append(summaries, k.summarize())
+			}
+		}
+		if len(part) < len(keys) {
+			e.Trim(viewBytes)
 		}
 	}
 	return summaries, e.Err()

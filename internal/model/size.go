@@ -4,7 +4,9 @@ import "github.com/weighvane/weighvane/aggregator"
 
 const (
 	numberBytes = 8
-	// ftrlRounds is how many rounds of forecasts the rule ftrl comes to hold.
+	// predictionBytes is the memory of a prediction, beside its numbers.
+	predictionBytes = 250
+	// ftrlRounds is how many rounds of forecasts and gradients the rule ftrl comes to hold.
 	ftrlRounds = 256
 )
 
@@ -19,13 +21,13 @@ func (m *Model) RuleBytes(experts int) (total int) {
 		stored, _ := rule.AppendBinary(nil) // it cannot fail
 		total += len(stored) * len(r.options)
 		if r.Name == aggregator.FTRL {
-			total += ftrlRounds * (experts + 1) * numberBytes * len(r.options)
+			total += ftrlRounds * (2*experts + 1) * numberBytes * len(r.options)
 		}
 	}
 	return total
 }
 
-// WindowBytes is the memory that a key's built-in experts set aside for past outcomes.
+// WindowBytes is the memory that a key needs for past outcomes, and for predictions of values to come.
 func (m *Model) WindowBytes() int {
 	numbers := m.HistoryLength
 	for _, expert := range m.Settings.Experts {
@@ -35,5 +37,7 @@ func (m *Model) WindowBytes() int {
 			}
 		}
 	}
-	return numbers * numberBytes
+	pending := max(m.Horizons*(m.Horizons+1)/2-1, 0)
+	numbers += pending * len(m.Builtins) * (1 + len(m.Rules))
+	return numbers*numberBytes + pending*predictionBytes
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -52,8 +53,9 @@ type Log interface {
 
 // Inspector is safe for concurrent use.
 type Inspector struct {
-	log    Log
-	config Config
+	largeReads sync.Mutex
+	log        Log
+	config     Config
 	// lastCount is the number of partitions when Kafka last answered.
 	lastCount atomic.Int64
 }
@@ -107,6 +109,7 @@ func (in *Inspector) find(ctx context.Context, model, key string, horizon int) (
 	if err != nil {
 		return nil, nil, err
 	}
+	defer in.limitReads(e, model)()
 	view, err := e.Learner(model, key, horizon)
 	if err == nil && view == nil {
 		err = fmt.Errorf("%w: model %s has had no event for key %.300q", ErrUnknownLearner, model, key)
@@ -115,6 +118,15 @@ func (in *Inspector) find(ctx context.Context, model, key string, horizon int) (
 		}
 	}
 	return e, view, err
+}
+
+// limitReads lets one read of large keys go on at a time, which bounds their memory.
+func (in *Inspector) limitReads(e *engine.Engine, model string) (done func()) {
+	if !e.HasLargeEntries(model) {
+		return func() {}
+	}
+	in.largeReads.Lock()
+	return in.largeReads.Unlock
 }
 
 func (in *Inspector) home(modelName, key string, partitions int) int {

@@ -5,9 +5,11 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
 )
 
@@ -64,6 +66,12 @@ func (in *Inspector) Keys(ctx context.Context, model string, query KeyQuery) (*K
 		return nil, err
 	}
 
+	if len(found) <= limit && query.Prefix == "" && query.After == "" {
+		if err := in.checkIndex(ctx, model, count, found); err != nil {
+			return nil, err
+		}
+	}
+
 	page := &KeyPage{Keys: []engine.KeySummary{}}
 	wanted := make([][]string, count)
 	if query.Prefix != "" && query.After == "" {
@@ -87,11 +95,27 @@ func (in *Inspector) Keys(ctx context.Context, model string, query KeyQuery) (*K
 		if err != nil {
 			return nil, err
 		}
+		defer in.limitReads(e, model)()
 		return e.Keys(model, wanted[partition])
 	})
 	page.Keys = append(page.Keys, slices.Concat(summaries...)...)
 	slices.SortFunc(page.Keys, worstFirst(query.Prefix))
 	return page, err
+}
+
+// checkIndex returns an error if a list that should hold all of a model's keys lacks some.
+func (in *Inspector) checkIndex(ctx context.Context, model string, partitions int, found []listed) error {
+	counts := make([]int, partitions)
+	for _, l := range found {
+		counts[l.partition]++
+	}
+	_, err := gather(partitions, func(partition int) (struct{}, error) {
+		return struct{}{}, stored.CheckIndex(ctx, in.config.Store, partition, model, counts[partition]+1)
+	})
+	if _, lacking := errors.AsType[*stored.IndexError](err); lacking {
+		return fmt.Errorf("%w. %s", err, stored.IndexRemedy)
+	}
+	return err
 }
 
 // spans covers, from a member on, the keys that start with prefix and are not prefix itself.

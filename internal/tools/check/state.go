@@ -8,6 +8,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/runner"
+	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/internal/tools/repair"
 )
 
@@ -45,11 +46,15 @@ func (c *checker) compareWithLog(ctx context.Context, f *findings) (string, erro
 	var stops []*runner.Stop
 	stopped := map[runner.Cause][]int{}
 	var lag int64
+	var unindexed *stored.IndexError
 	for partition := range positions {
 		lag += positions[partition].Lag()
 		stop, err := c.Diagnose(ctx, positions, partition)
 		if stop == nil && err == nil {
 			stop, err = c.findDamage(ctx, partition, checkedEntries/len(positions))
+		}
+		if stop == nil && err == nil && unindexed == nil {
+			unindexed, err = c.findUnindexed(ctx, partition, checkedEntries/len(positions))
 		}
 		if err != nil {
 			return "", err
@@ -64,6 +69,9 @@ func (c *checker) compareWithLog(ctx context.Context, f *findings) (string, erro
 	for _, stop := range stops {
 		partitions := stopped[stop.Cause]
 		f.add(Failure, stop.Remedy, "%s stops partitions %v. On partition %d, %s", stop.Cause, partitions, partitions[0], stop.Detail)
+	}
+	if unindexed != nil {
+		f.add(Failure, stored.IndexRemedy, "%v", unindexed)
 	}
 	if lag > 0 && c.members == 0 && len(stops) == 0 {
 		f.add(Warning, "Start `weighvane run` before retention removes them",
@@ -83,6 +91,14 @@ func (c *checker) findDamage(ctx context.Context, partition, limit int) (*runner
 	})
 	if stop := runner.StopFor(err); stop != nil || errors.Is(err, enough) {
 		return stop, nil
+	}
+	return nil, err
+}
+
+func (c *checker) findUnindexed(ctx context.Context, partition, limit int) (*stored.IndexError, error) {
+	err := stored.CheckIndex(ctx, c.Store, partition, "", limit)
+	if unindexed, ok := errors.AsType[*stored.IndexError](err); ok {
+		return unindexed, nil
 	}
 	return nil, err
 }
