@@ -89,6 +89,7 @@ func (f *settingsFlags) readStore(command *cobra.Command, read func(context.Cont
 	if err != nil {
 		return err
 	}
+	options.Memory = service.GovernMemory(ctx, options.Settings)
 	if !options.Settings.Redis.Embedded() {
 		settings, err := options.Settings.RedisConfig()
 		if err != nil {
@@ -127,6 +128,7 @@ func (f *settingsFlags) rewriteStore(ctx context.Context, command *cobra.Command
 		return err
 	}
 	f.warnOfUnreadSettings(command)
+	options.Memory = service.GovernMemory(ctx, options.Settings)
 	kafka := &options.Settings.Kafka
 	if !r.starts && (kafka.Embedded() || !r.replacesAll && options.Settings.Redis.Embedded()) {
 		if err := needDataDir(options); err != nil {
