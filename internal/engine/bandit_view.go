@@ -5,15 +5,20 @@ import (
 	"github.com/weighvane/weighvane/internal/model"
 )
 
-// A bandit with manyKeys, and fewer than fewDecisions for each, probably has a key for each user.
 const (
-	manyKeys     = 20
-	fewDecisions = 3
+	manyKeys = 20
+	// Segments soon recur, and users seldom do. So the more keys there are, the more decisions each
+	// may have and still be taken for a user: one more for every keysPerDecision, up to fewDecisions.
+	keysPerDecision = 100
+	fewDecisions    = 10
 )
 
 // HasKeyPerUser reports whether a bandit has so many keys that none of them can learn.
 func (m *ModelSummary) HasKeyPerUser() bool {
-	return m.Kind.Traits().Feedback == model.BanditFeedback && m.Keys >= manyKeys && m.Learned+m.Skipped+m.Open < fewDecisions*m.Keys
+	if m.Keys < manyKeys || m.Kind.Traits().Feedback != model.BanditFeedback {
+		return false
+	}
+	return m.Learned+m.Skipped+m.Open < min(m.Keys+m.Keys*m.Keys/keysPerDecision, fewDecisions*m.Keys)
 }
 
 // KeyPerUserRemedy says what to do about that.

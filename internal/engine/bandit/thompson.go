@@ -57,7 +57,7 @@ func (t *thompson) holdBackNewcomers(weights []float64, total float64, offered i
 			excess += max(0, weights[i]-even)
 		}
 	}
-	if excess == 0 || established == 0 {
+	if excess < 1e-12 || established == 0 { // less is only rounding
 		return total
 	}
 	total = 0

@@ -252,6 +252,7 @@ func (s *session) dropBatch() {
 func (s *session) show() {
 	summary := s.pipeline.Engine.Summary()
 	s.Observer.Counted(s.shown, summary)
+	s.warnOfKeyPerUser(s.shown, summary)
 	s.shown, s.shownAt = summary, time.Now()
 	_, resident := s.pipeline.Engine.Resident()
 	committed, skew := s.committed.Load(), s.skew.read(s.shownAt)

@@ -29,6 +29,16 @@ func Python(t testing.TB, args ...string) *exec.Cmd {
 	return Command(t, filepath.Join(folder, "bin", "python"), append([]string{"-B"}, args...)...)
 }
 
+// Node returns a command for node, in which require finds the packages of package.json.
+// It is killed when the test ends.
+func Node(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	folder := installed(t, "node", "installed.json", "the JavaScript packages (.ci/install node)")
+	command := Command(t, Program(t, "node"), args...)
+	command.Env = append(command.Environ(), "NODE_PATH="+filepath.Join(folder, "node_modules"))
+	return command
+}
+
 // Java returns a command for a JVM that has Kafka's jars, its clients and Jackson among them.
 // The arguments are JVM options, then a class or a source file. It is killed when the test ends.
 func Java(t testing.TB, args ...string) *exec.Cmd {

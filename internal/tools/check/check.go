@@ -64,7 +64,7 @@ func Run(ctx context.Context, options service.Options) *Report {
 	}
 	switch {
 	case kafkaUp && storeUp:
-		stored = append(stored, c.state(ctx)...)
+		stored = slices.Concat(stored, c.state(ctx), c.keys(ctx))
 	case store == nil:
 		stored = append(stored, Finding{"state", Skipped, "the running service shows stopped partitions in its log and dashboard", ""})
 	default:

@@ -20,7 +20,7 @@ const noModel = ""
 // modelCounters turns the totals that partitions store into counters of this process's own work.
 type modelCounters struct {
 	events, learned, skipped, expired, clamps, formulaFailures *prometheus.CounterVec
-	conflicts, rejections, loss, reward                        *prometheus.CounterVec
+	conflicts, rejections, loss, reward, unmatched             *prometheus.CounterVec
 	models                                                     engine.Models
 }
 
@@ -37,6 +37,7 @@ func newModelCounters(factory promauto.Factory, models engine.Models) *modelCoun
 		clamps:          vector("weighvane_clamps_total", "Numbers that were moved into the model's range."),
 		formulaFailures: vector("weighvane_formula_failures_total", "Times that a formula expert failed and so slept."),
 		conflicts:       vector("weighvane_outcome_conflicts_total", "Outcomes rejected as duplicates that differed from the one their round has."),
+		unmatched:       vector("weighvane_unmatched_rewards_total", "Rewards by unit that were dropped, because the unit had no open trial."),
 		rejections:      vector("weighvane_rejections_total", "Events rejected.", "reason"),
 		loss:            vector("weighvane_loss_total", "Loss of learned rounds. The net loss is this less weighvane_reward_total.", "of"),
 		reward:          vector("weighvane_reward_total", "Negative loss of learned rounds: a bandit's reward scaled to [0, 1], or growth in log wealth.", "of"),
@@ -68,6 +69,7 @@ func (c *modelCounters) add(model string, before, after engine.Totals) {
 	c.clamps.WithLabelValues(model).Add(float64(after.Clamps - before.Clamps))
 	c.formulaFailures.WithLabelValues(model).Add(float64(after.FormulaFailures - before.FormulaFailures))
 	c.conflicts.WithLabelValues(model).Add(float64(after.Conflicts - before.Conflicts))
+	c.unmatched.WithLabelValues(model).Add(float64(after.Unmatched - before.Unmatched))
 	c.addRejections(model, before.Rejections, after.Rejections)
 
 	was, is := asLoss(before.Overall, settings.Kind), asLoss(after.Overall, settings.Kind)

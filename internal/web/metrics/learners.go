@@ -31,13 +31,11 @@ func describeLearner(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	readableDesc    = describe("weighvane_learners_readable", "0 if this scrape could not read the named keys from the store, and so leaves them out.")
-	weightDesc      = describeLearner("weighvane_expert_weight", "An expert's weight, or an arm's probability.", "expert")
-	armRewardDesc   = describeLearner("weighvane_arm_mean_reward", "An arm's estimated reward per trial.", "expert")
-	expertsDesc     = describeLearner("weighvane_learner_experts", "Experts or arms that the learner has, shown or not.")
-	regretDesc      = describeLearner("weighvane_learner_regret", "The learner's total loss less that of the expert it trails most.")
-	boundDesc       = describeLearner("weighvane_learner_regret_bound", "What the regret cannot exceed: the rule's bound, plus what delay and glitches add.")
-	sampleRatioDesc = describeLearner("weighvane_learner_sample_ratio_warning", "1 if a bandit's trials do not fit the probabilities they were drawn with.")
+	readableDesc = describe("weighvane_learners_readable", "0 if this scrape could not read the named keys from the store, and so leaves them out.")
+	weightDesc   = describeLearner("weighvane_expert_weight", "An expert's weight, or an arm's probability.", "expert")
+	expertsDesc  = describeLearner("weighvane_learner_experts", "Experts or arms that the learner has, shown or not.")
+	regretDesc   = describeLearner("weighvane_learner_regret", "The learner's total loss less that of the expert it trails most.")
+	boundDesc    = describeLearner("weighvane_learner_regret_bound", "What the regret cannot exceed: the rule's bound, plus what delay and glitches add.")
 )
 
 // learners reads the named keys as of the last checkpoint, which costs the partitions nothing.
@@ -130,14 +128,8 @@ func (out scrape) learner(view *engine.LearnerView, maxExperts int) {
 			out.gauge(boundDesc, c.Limit(), model, key, horizon)
 		}
 	}
-	if view.Experiment == nil {
-		return
-	}
-	out.flag(sampleRatioDesc, view.Experiment.SampleRatioWarning, model, key, horizon)
-	for _, arm := range view.Experiment.Arms {
-		if slices.Contains(shown, arm.Arm) {
-			out.gauge(armRewardDesc, arm.Rate, model, key, horizon, arm.Arm)
-		}
+	if view.Experiment != nil {
+		out.experiment(view.Experiment, shown, model, key, horizon)
 	}
 }
 
