@@ -138,3 +138,17 @@ func TestTheVerdictSaysHowLongAtThePaceSoFar(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, history.Points[0].Round, "the chart keeps its start")
 }
+
+func TestUsersAsKeysAreToldFromSegments(t *testing.T) {
+	for segments, want := range map[int]bool{36: false, 1e9: true} {
+		p := openPartition(t, parseModels(t, "{m: {kind: bandit, arms: [a, b]}}"), nil)
+		random := rand.New(rand.NewPCG(1, 2))
+		warned := false
+		for user := range 300 {
+			p.decide(`"id":%d,"key":%d`, user, random.IntN(segments))
+			totals := p.Engine.Summary().Models["m"]
+			warned = warned || totals.HasKeyPerUser()
+		}
+		assert.Equal(t, want, warned, segments)
+	}
+}

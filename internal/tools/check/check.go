@@ -33,6 +33,8 @@ type checker struct {
 	partitions int
 	// members counts the instances in the group.
 	members int
+	// sampled is what the sample of events amounts to.
+	sampled modelTotals
 }
 
 // BadSettings is the report for settings that could not be loaded.
@@ -60,11 +62,11 @@ func Run(ctx context.Context, options service.Options) *Report {
 	contacts.Go(func() { stored, storeUp = c.contactStore(ctx) })
 	contacts.Wait()
 	if kafkaUp {
-		kafka = slices.Concat(kafka, c.topics(ctx), c.sample(ctx), c.sources(ctx))
+		kafka = slices.Concat(kafka, c.topics(ctx), c.sample(ctx), c.keys(ctx, storeUp), c.sources(ctx))
 	}
 	switch {
 	case kafkaUp && storeUp:
-		stored = slices.Concat(stored, c.state(ctx), c.keys(ctx))
+		stored = append(stored, c.state(ctx)...)
 	case store == nil:
 		stored = append(stored, Finding{"state", Skipped, "the running service shows stopped partitions in its log and dashboard", ""})
 	default:

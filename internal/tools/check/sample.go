@@ -43,6 +43,7 @@ func (s *sample) Rejection(r *engine.Rejection) {
 
 func (c *checker) sample(ctx context.Context) []Finding {
 	s := &sample{placements: map[placement]bool{}, rejected: map[engine.Reason]int{}, example: map[engine.Reason]string{}}
+	c.sampled = modelTotals{}
 	for partition := range min(c.partitions, samplePartitions) {
 		if err := c.readSample(ctx, s, partition); err != nil {
 			f := findings{check: "events"}
@@ -67,6 +68,7 @@ func (c *checker) readSample(ctx context.Context, s *sample, partition int) erro
 	if err != nil {
 		return err
 	}
+	defer func() { c.sampled.add(p.Engine.Summary()) }()
 	return c.Read(ctx, c.Group.Topic, partition, max(first, end-sampleRecords), end, func(records []stream.Record) error {
 		return p.Each(records, func(record *stream.Record, event *engine.Event) error {
 			if event.Fault == nil && (event.Type == engine.TickEvent || event.Type == engine.ControlEvent) {

@@ -35,7 +35,7 @@ func TestEveryCounterExistsBeforeItsFirstEvent(t *testing.T) {
 		reasons[reason] = 1
 	}
 	after := summary("load", engine.Totals{
-		Events: 1, Learned: 2, Skipped: 3, Expired: 4, Clamps: 5, FormulaFailures: 6, Rejections: reasons,
+		Events: 1, Learned: 2, Skipped: 3, Expired: 4, Clamps: 5, FormulaFailures: 6, Unmatched: 7, Rejections: reasons,
 		Overall: engine.Comparison{Learner: 7, Even: -8},
 	})
 	after.Strays = reasons

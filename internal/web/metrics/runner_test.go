@@ -137,6 +137,12 @@ func TestValues(t *testing.T) {
 		assert.Len(t, got.named(`expert_weight{expert="best",horizon="0"`), 1)
 		assert.Empty(t, got.named(`expert_weight{expert="poor",horizon="0"`))
 	})
+	t.Run("one trial ships nothing", func(t *testing.T) {
+		assert.Equal(t, series{
+			`arm_ship{expert="x",horizon="0",key="",model="button"}`: 0, `arm_ship{expert="y",horizon="0",key="",model="button"}`: 0,
+		}, got.named("arm_ship"))
+		assert.Equal(t, -1.0, got[`arm_lift{expert="y",horizon="0",key="",model="button",part="low"}`])
+	})
 	t.Run("promtool accepts them", func(t *testing.T) {
 		check := exec.Command(testenv.Program(t, "promtool"), "check", "metrics")
 		check.Stdin = strings.NewReader(exposition(t, instance))
