@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine/input"
@@ -21,6 +22,9 @@ func (*bandit) answersLatest(*Event) bool { return false }
 func (b *bandit) apply(key []byte, event *Event) *input.Fault {
 	if event.Type == AdviceEvent || len(event.Advice) > 0 || len(event.Losses) > 0 {
 		return input.Faultf(input.WrongKind, "advice: model %s is a bandit; advice and losses need a model of kind ensemble", b.model.Name)
+	}
+	if bytes.HasPrefix(event.ID, []byte(unitPrefix)) {
+		return input.Faultf(input.ReservedID, "id: may not start with %q", unitPrefix)
 	}
 	// An event that has both a choice and a value is a logged decision together with its reward.
 	hasReward := event.Type == OutcomeEvent || len(event.Choice) > 0 && event.Value.Shape != input.Absent

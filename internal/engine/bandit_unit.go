@@ -28,14 +28,17 @@ func (b *bandit) indexByUnit(trial *round) {
 	}
 	r := b.cache.Get(b.unitAliasName([]byte(trial.key), []byte(trial.unit()))).(*round)
 	if r.Exists() {
-		if r.status != alias {
-			return // a request has used this very id
-		}
-		r.forget(closedQueue)
+		r.forget(unitQueue)
 	}
 	r.predictions = append(r.predictions, trial.predictions[0])
 	r.trial = trial.id
-	r.close(alias)
+	r.status = alias
+	r.timer = b.startTimer(unitQueue, r.Name())
+	b.cache.Touch(r)
+	// No more decisions than this are open or remembered.
+	for b.queues[unitQueue].Live/2 > b.model.MaxRounds && b.cache.Err() == nil {
+		b.endOldest(unitQueue)
+	}
 }
 
 // rewardUnit gives a checked reward to its unit's open trial. Most buyers are in no given test, so

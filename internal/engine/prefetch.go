@@ -85,7 +85,7 @@ func (s *shard) prefetchDue(id queueID, first string) {
 }
 
 func (s *shard) wantTimed(id queueID, name string) {
-	if r, isRound := s.cache.Want(s.nameBytes(name)).(*round); isRound && id != closedQueue {
+	if r, isRound := s.cache.Want(s.nameBytes(name)).(*round); isRound && id != closedQueue && id != unitQueue {
 		s.cache.Want(s.keyName([]byte(r.key)))
 	}
 }

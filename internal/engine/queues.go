@@ -19,12 +19,13 @@ const (
 	idleQueue                  // keys, from their last event
 	adviceQueue                // horizons of rounds, from their first advice until predict_when's after
 	settleQueue                // rounds whose outcome may still be corrected
+	unitQueue                  // aliases that lead from a unit to its latest decision
 	queueCount
 )
 
 // endingOrder is that in which the queues end timers that are due together. A round must be
 // predicted before its window ends, and scored before its key goes idle.
-var endingOrder = [queueCount]queueID{adviceQueue, settleQueue, openQueue, closedQueue, stickyQueue, idleQueue}
+var endingOrder = [queueCount]queueID{adviceQueue, settleQueue, openQueue, closedQueue, unitQueue, stickyQueue, idleQueue}
 
 // queueStates is stored without the queues after idleQueue, unless one has been used.
 type queueStates [queueCount]timers.State
@@ -53,6 +54,7 @@ var queueKinds = [queueCount]struct {
 	}},
 	adviceQueue: {entries.Round, func(m *model.Model) (model.Duration, bool) { return m.PredictWhen.After, true }},
 	settleQueue: {entries.Round, func(m *model.Model) (model.Duration, bool) { return m.Settings.Settle, true }},
+	unitQueue:   {entries.Round, func(m *model.Model) (model.Duration, bool) { return m.Window, true }},
 }
 
 // timed is an entry that has a timer.

@@ -136,8 +136,8 @@ func (r *round) timeUp(queue queueID) {
 		r.endAdviceWait(queue)
 	case r.timer != s.queues[queue].First || (r.status == open) != (queue == openQueue):
 		s.cache.Fail(r.Name())
-	case queue == closedQueue:
-		r.forget(closedQueue)
+	case queue == closedQueue || queue == unitQueue:
+		r.forget(queue)
 	case len(r.early) > 0:
 		r.rejectEach(r.early, input.Faultf(input.UnknownRound, "id: no predict for round %q came within %s of this outcome", r.id, s.model.Window))
 		// Nothing was answered under this id, so it is free again.
