@@ -21,6 +21,7 @@ type controlEvent struct {
 	Key    string    `json:"key,omitempty"`
 	All    bool      `json:"all,omitempty"`
 	Expert string    `json:"expert,omitempty"`
+	Now    bool      `json:"now,omitempty"`
 }
 
 func newControlCommand() *cobra.Command {
@@ -43,7 +44,8 @@ It takes effect in its place among the events. One that cannot be obeyed ends in
   watch            record one key's history for the dashboard`,
 		Example: `  weighvane control freeze --model load --all
   weighvane control pin --model load --key s17 --expert gam
-  weighvane control add --model button --all --expert d`,
+  weighvane control add --model button --all --expert d
+  weighvane control retire --model button --all --expert b --now`,
 		ValidArgs:  ops,
 		SuggestFor: ops,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -65,6 +67,7 @@ It takes effect in its place among the events. One that cannot be obeyed ends in
 	command.Flags().StringVar(&event.Key, "key", "", "the `key` to act on; '' is that of events without one")
 	command.Flags().BoolVar(&event.All, "all", false, "act on every key, on every partition")
 	command.Flags().StringVar(&event.Expert, "expert", "", "the expert's or arm's `name`, for pin, retire and add")
+	command.Flags().BoolVar(&event.Now, "now", false, "for a bandit's pin and retire: also move the users who already have an arm")
 	_ = command.RegisterFlagCompletionFunc("model", flags.completeModels)
 	return command
 }
@@ -75,6 +78,8 @@ func (e *controlEvent) check(hasKey bool) error {
 		return usageErrorf("give either --key or --all")
 	case e.Op == engine.Watch && e.All:
 		return usageErrorf("watch is for one --key")
+	case e.Now && e.Op != engine.Pin && e.Op != engine.Retire:
+		return usageErrorf("--now is for pin and retire")
 	case e.Op.NeedsExpert() && e.Expert == "":
 		return usageErrorf("%s needs --expert", e.Op)
 	case !e.Op.NeedsExpert() && e.Op != engine.Unpin && e.Expert != "":
@@ -98,6 +103,9 @@ func (e *controlEvent) send(command *cobra.Command, flags *settingsFlags) error 
 	}
 	if err := feed.CheckModel(writer.Settings.Models, e.Model); err != nil {
 		return err
+	}
+	if e.Now && writer.Settings.Models[e.Model].Arms == nil {
+		return usageErrorf("--now is for bandits, and %s is not one", e.Model)
 	}
 	text, err := json.Marshal(e)
 	if err != nil {

@@ -127,6 +127,9 @@ func (b *bandit) decide(k *keyState, key []byte, r *round, event *Event) (*round
 	l.Open++
 	r.early = nil
 	r.openWindow()
+	if !context.IsEmpty() {
+		r.touch()
+	}
 	if a != nil {
 		a.assign(r)
 	}

@@ -84,6 +84,14 @@ func decodeNotes(r *codec.Reader) *decisionNotes {
 	return n
 }
 
+// storedBytes estimates the size of the parts that can grow.
+func (n *decisionNotes) storedBytes() int {
+	if n == nil {
+		return 0
+	}
+	return len(n.unit) + 18*len(n.receipts) + n.context.StoredBytes()
+}
+
 // footprint estimates the bytes in memory beyond those of the stored form.
 func (n *decisionNotes) footprint() int {
 	if n == nil {

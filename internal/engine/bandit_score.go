@@ -79,6 +79,9 @@ func (b *bandit) score(k *keyState, r *round) {
 		return
 	}
 	k.countLearned(l, result)
+	if size := l.ContextBytes(); size > 0 {
+		b.expect(k, size)
+	}
 	if k.watch != 0 {
 		k.record(l, input.Datum{}, input.Datum{Shape: input.Number, Number: reward}, nil)
 	}

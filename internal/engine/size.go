@@ -59,7 +59,7 @@ func (r *round) storedBytes() (total int) {
 	for _, text := range r.early {
 		total += len(text)
 	}
-	return total
+	return total + r.notes.storedBytes()
 }
 
 // checkRoom says whether a round, which may be nil, can hold more.

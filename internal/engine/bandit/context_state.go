@@ -9,6 +9,15 @@ import (
 // largestQuantity is beyond the variance of any quantity.
 const largestQuantity = 1e120
 
+// ContextBytes estimates the stored size of the regression, which grows as new categories arrive.
+func (l *Learner) ContextBytes() int {
+	if l.context == nil {
+		return 0
+	}
+	columns := l.context.fit.size()
+	return 8 * l.Arms() * (2*triangle(columns) + 2*columns)
+}
+
 func (c *contextual) write(w *codec.Writer) {
 	w.Int(c.seen)
 	w.Int(c.fitted)

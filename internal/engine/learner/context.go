@@ -79,5 +79,16 @@ func DecodeContext(r *codec.Reader) Context {
 	return c
 }
 
+// StoredBytes estimates the size of the stored form.
+func (c Context) StoredBytes() (total int) {
+	for _, v := range c.values {
+		total += 9 + len(v.Category)
+	}
+	return total
+}
+
+// ContextBytes estimates the stored size of what a bandit has learned from features.
+func (l *Learner) ContextBytes() int { return l.policy.(*allocation).arms.ContextBytes() }
+
 // Footprint estimates the bytes in memory beyond those of the stored form.
 func (c Context) Footprint() int { return 32 * len(c.values) }
