@@ -120,5 +120,8 @@ func (e *controlEvent) send(command *cobra.Command, flags *settingsFlags) error 
 	if warning != "" {
 		fmt.Fprintf(command.ErrOrStderr(), "Warning: %s\n", warning)
 	}
+	if notice := e.keptArms(command.Context(), writer); notice != "" {
+		fmt.Fprintln(command.ErrOrStderr(), notice)
+	}
 	return nil
 }

@@ -43,7 +43,7 @@ func eventually(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	pattern := regexp.MustCompile("(?m)" + args[1])
 	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(50 * time.Millisecond) {
-		if ts.Exec("weighvane", args[2:]...) == nil && len(pattern.FindAllString(ts.ReadFile("stdout"), -1)) == count {
+		if ts.Exec("weighvane", args[2:]...) == nil && len(pattern.FindAllString(ts.ReadFile("stdout")+ts.ReadFile("stderr"), -1)) == count {
 			return
 		}
 	}

@@ -25,6 +25,11 @@ func (m *ModelSummary) HasKeyPerUser() bool {
 const KeyPerUserRemedy = "Send the user as id, unit or OFREP's targetingKey. Each key has a learner of its own, " +
 	"so leave key out, or use it for a few segments"
 
+// GainMayBeLuck reports whether the model is a bandit that is not proved to differ from an even split.
+func (m *ModelSummary) GainMayBeLuck() bool {
+	return m.Kind.Traits().Feedback == model.BanditFeedback && !m.Evidence.Proved()
+}
+
 // remembered returns how many of a bandit's closed rounds still answer their ids.
 func (s *shard) remembered() uint64 {
 	if s.model.Feedback != model.BanditFeedback {

@@ -18,6 +18,7 @@ import (
 
 // Views is what a command can see of a running service's state. Its methods are inspect.Inspector's.
 type Views interface {
+	Overview(ctx context.Context) (*inspect.Overview, error)
 	Keys(ctx context.Context, model string, query inspect.KeyQuery) (*inspect.KeyPage, error)
 	Learner(ctx context.Context, model, key string, horizon int) (*engine.LearnerView, error)
 	Experts(ctx context.Context, model string) (*inspect.Fleet, error)
@@ -54,12 +55,16 @@ type httpViews struct {
 	address, token string
 }
 
+func (v httpViews) Overview(ctx context.Context) (*inspect.Overview, error) {
+	return getView[inspect.Overview](ctx, v, "", nil)
+}
+
 func (v httpViews) Keys(ctx context.Context, model string, query inspect.KeyQuery) (*inspect.KeyPage, error) {
 	values := url.Values{"prefix": {query.Prefix}, "after": {query.After}}
 	if query.Limit > 0 {
 		values.Set("limit", strconv.Itoa(query.Limit))
 	}
-	return getView[inspect.KeyPage](ctx, v, model, "keys", values)
+	return getView[inspect.KeyPage](ctx, v, "/"+model+"/keys", values)
 }
 
 func (v httpViews) Learner(ctx context.Context, model, key string, horizon int) (*engine.LearnerView, error) {
@@ -67,7 +72,7 @@ func (v httpViews) Learner(ctx context.Context, model, key string, horizon int) 
 	if horizon >= 0 {
 		values.Set("horizon", strconv.Itoa(horizon))
 	}
-	view, err := getView[engine.LearnerView](ctx, v, model, "learner", values)
+	view, err := getView[engine.LearnerView](ctx, v, "/"+model+"/learner", values)
 	if errors.Is(err, errNotFound) {
 		err = inspect.ErrUnknownLearner
 	}
@@ -75,13 +80,13 @@ func (v httpViews) Learner(ctx context.Context, model, key string, horizon int) 
 }
 
 func (v httpViews) Experts(ctx context.Context, model string) (*inspect.Fleet, error) {
-	return getView[inspect.Fleet](ctx, v, model, "experts", nil)
+	return getView[inspect.Fleet](ctx, v, "/"+model+"/experts", nil)
 }
 
 var errNotFound = errors.New("the service has no such view")
 
-func getView[T any](ctx context.Context, v httpViews, model, name string, query url.Values) (*T, error) {
-	address := url.URL{Scheme: "http", Host: v.address, Path: "/v1/models/" + model + "/" + name, RawQuery: query.Encode()}
+func getView[T any](ctx context.Context, v httpViews, path string, query url.Values) (*T, error) {
+	address := url.URL{Scheme: "http", Host: v.address, Path: "/v1/models" + path, RawQuery: query.Encode()}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, err

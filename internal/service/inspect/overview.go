@@ -38,6 +38,9 @@ type Model struct {
 	// Gain and RecentGain are the shares by which it beat the plain average, or an even split.
 	Gain       float64 `json:"gain"`
 	RecentGain float64 `json:"recent_gain"`
+	// GainUnproved marks a bandit whose gain may be luck, and KeyPerUser one whose keys look like users.
+	GainUnproved bool `json:"gain_unproved,omitempty"`
+	KeyPerUser   bool `json:"key_per_user,omitempty"`
 	// Lag is that of the partitions that have had the model's events, which other models share.
 	Lag *int64 `json:"lag"`
 }
@@ -113,6 +116,8 @@ func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
 			}
 		}
 		model.Gain, model.RecentGain = model.Overall.Gain(model.Kind), model.Recent.Gain(model.Kind)
+		model.GainUnproved = model.GainMayBeLuck()
+		model.KeyPerUser = model.HasKeyPerUser()
 		model.RoundsSinceReset = model.Rounds()
 		model.Latest = model.Activity.Latest
 		model.SilentExperts = newlySilent(&model.ModelSummary)

@@ -66,7 +66,7 @@ func TestInABrowser(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browser){
 		"the demo": testDemo, "from empty to one learner": testNavigation, "tokens": testTokens, "a stopped partition": testStop,
 		"a feed that is rejected": testRejectedFeeds, "controls": testControls, "experts": testExperts, "examples": testExamples,
-		"the keyboard": testKeyboard, "odd addresses": testAddresses,
+		"an A/B test": testExperiment, "the keyboard": testKeyboard, "odd addresses": testAddresses,
 		"two instances and a full store": testFullStore, "Kafka hung and down": testKafkaOutage, "a hung service": testHungService,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b) })
@@ -98,7 +98,7 @@ func testDemo(t *testing.T, b *browser) {
 		charts := []string{"weights", "lead", "outcomes", "regret"}
 		if model.Kind == string(engine.Bandit) {
 			charts = charts[:2]
-			b.await(`document.querySelectorAll(".interval circle").length > 1`)
+			b.await(`document.querySelectorAll(".arms li").length > 1`)
 		}
 		for _, chart := range charts {
 			b.seeChart(chart)

@@ -48,6 +48,9 @@ function named(name, colours) {
   return [svg("svg", { class: "swatch", "aria-hidden": true }, svg("circle", { cx: 5, cy: 5, r: 5, fill: colours.get(name) ?? grey })), name];
 }
 
+/** @type {(experiment: Experiment) => boolean} */
+export const gainIsProved = (experiment) => experiment.gain_low > 0 || experiment.gain_high < 0;
+
 /** @type {(experiment: Experiment) => HTMLElement} */
 export function verdictPanel(experiment) {
   const gain = { value: experiment.gain, low: experiment.gain_low, high: experiment.gain_high };

@@ -88,14 +88,13 @@ export function keepingUp(overview, status) {
   return delay < tolerableDelay ? verdict("good", "Yes", waiting) : verdict("warn", "Behind", `${waiting}, about ${format.duration(delay)} of work`);
 }
 
-// A sum of rewards in [0, 1] varies by up to its square root, so a smaller lead may be luck.
-const isLuck = ({ kind, overall }) => kind === "bandit" && Math.abs(overall.learner - overall.even) <= 2 * Math.sqrt(overall.learner + Math.abs(overall.even));
-
 export function helping(overview, status) {
   if (overview.partitions.some((p) => p.error)) return verdict("warn", "Unknown", "Some partitions cannot be read");
   if (obstacle(overview, status)?.tone) return verdict("warn", "Unknown", "The figures are not up to date");
-  const judged = overview.models.filter((m) => m.rounds >= fewestRounds && !isLuck(m));
-  if (!judged.length) return verdict("", "Too early", `A model is judged after ${fewestRounds} rounds, and a bandit once its lead is beyond chance`);
+  const grown = overview.models.filter((m) => m.rounds >= fewestRounds);
+  if (!grown.length) return verdict("", "Too early", `A model is judged after ${fewestRounds} rounds`);
+  const judged = grown.filter((m) => !m.gain_unproved);
+  if (!judged.length) return verdict("", "Not proved", `No gain over an even split is proved: ${names(grown)}`);
   const ahead = judged.filter((m) => m.gain >= tie);
   const behind = judged.filter((m) => m.gain <= -tie);
   if (behind.length) return verdict(ahead.length ? "warn" : "bad", ahead.length ? "Partly" : "No", `Behind equal weights: ${names(behind)}`);

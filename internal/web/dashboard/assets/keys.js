@@ -58,7 +58,7 @@ function columns(model) {
   const bandit = model.kind === "bandit";
   return [
     { title: "Key", class: "name", cell: (k) => [el("a", { href: link("learner", { model: model.name, key: k.key }) }, format.keyName(k.key)), switches(k)] },
-    { title: "Gain", class: "number", cell: (k) => (k.ranked ? gainOf(k.gain) : el("span", { class: "note" }, k.rounds ? `new, ${format.gain(k.gain)}` : "new")) },
+    { title: "Gain", class: "number", cell: (k) => (k.ranked ? gainOf(k.gain, !bandit) : el("span", { class: "note" }, k.rounds ? `new, ${format.gain(k.gain)}` : "new")) },
     { title: bandit ? "Mean reward" : "Mean loss", class: "number wide", cell: (k) => format.number(k.rounds ? k.mean_loss : null) },
     { title: "Rounds", class: "number", cell: (k) => format.count(k.rounds) },
     { title: "Open", class: "number wide", cell: (k) => format.count(k.open) },

@@ -1,10 +1,11 @@
 import { getOfModel } from "./api.js";
 import { Chart, grey, palette } from "./chart.js";
 import { el, link, patch } from "./dom.js";
+import { armsPanel, gainIsProved, segmentsPanel, verdictPanel } from "./experiment.js";
 import * as format from "./format.js";
 import { facts, gainOf, note, switches, tabs } from "./parts.js";
 import { recorder } from "./recording.js";
-import { armsPanel, expertsPanel, shadowsPanel } from "./standings.js";
+import { expertsPanel, shadowsPanel } from "./standings.js";
 
 export function learnerPage(root, { model, key = "", horizon }, refresh) {
   const [head, standings] = [0, 1].map(() => el("div", { class: "stack" }));
@@ -19,7 +20,10 @@ export function learnerPage(root, { model, key = "", horizon }, refresh) {
     const points = learner.watched ? history.points : [];
     colours = recolour(colours, learner, points);
 
-    patch(head, heading(learner), summary(learner));
+    const { experiment } = learner;
+    patch(head, heading(learner),
+      experiment && [verdictPanel(experiment), armsPanel(experiment, colours), segmentsPanel(experiment, colours)],
+      summary(learner));
     const rounds = points.map((p) => p.round);
     // The last point is the learner as it stands, which has no time while the log's clock does not run.
     const times = new Map(points.map((p) => [p.round, p.time || (p === points.at(-1) ? overview.time : 0)]).filter(([, time]) => time > 0));
@@ -30,7 +34,6 @@ export function learnerPage(root, { model, key = "", horizon }, refresh) {
     charts.regret.show({ rounds, ...regret(learner, points) });
     recording.show(learner, status, points.length > 0);
     patch(standings,
-      learner.experiment && armsPanel(learner, colours),
       learner.experts && expertsPanel(learner, colours),
       learner.shadows && shadowsPanel(learner));
   };
@@ -65,7 +68,7 @@ function summary(learner) {
   const bandit = learner.kind === "bandit";
   const ifLearned = (content) => (learner.rounds ? content : format.unknown);
   return el("section", { class: "panel summary" }, facts([
-    ["Gain", ifLearned(gainOf(learner.gain))],
+    ["Gain", ifLearned(gainOf(learner.gain, !learner.experiment || gainIsProved(learner.experiment)))],
     [bandit ? "Mean reward" : "Mean loss", ifLearned(format.number(learner.mean_loss))],
     [bandit ? "With an even split" : "With equal weights", ifLearned(format.number(learner.even_mean_loss))],
     ["Rounds learned", format.count(learner.rounds)],

@@ -2,6 +2,7 @@
 import { alert, instanceAlerts, partitionAlerts } from "./alerts.js";
 import { Refusal, get, signIn } from "./api.js";
 import { el, link, patch } from "./dom.js";
+import { experimentAlerts } from "./experiment.js";
 import { expertsPage } from "./experts.js";
 import * as format from "./format.js";
 import { keysPage } from "./keys.js";
@@ -88,7 +89,7 @@ async function poll() {
     // An answer that was long on its way may be as old as its question.
     answeredAt = Date.now() - askedAt > silentAfter ? askedAt : Date.now();
     observe(overview);
-    found.push(partitionAlerts(overview, status));
+    found.push(partitionAlerts(overview, status), experimentAlerts(overview));
     const { update, arrive } = page;
     const updatingFrom = Date.now();
     await update(overview, status);

@@ -72,7 +72,7 @@ function card(overview, model, current) {
     model.silent_experts.length > 0 && el("p", { class: "note warn" }, `No forecasts lately from ${model.silent_experts.slice(0, 5).join(", ")}`),
     el("div", { class: "headline" },
       el("div", {},
-        el("strong", {}, learned ? gainOf(model.gain) : format.unknown),
+        el("strong", {}, learned ? gainOf(model.gain, !model.gain_unproved) : format.unknown),
         note(`gain over ${format.baseline(model.kind)}`)),
       sparkline(eventRates(model))),
     facts([
@@ -81,7 +81,7 @@ function card(overview, model, current) {
       ["Last learned", model.learned > 0 ? format.ago(sinceLearned(overview, model)) : "never"],
       ["Open rounds", format.count(model.open)],
       ["Rejections", el("span", { class: rejecting && "bad" }, format.count(rejected(model)))],
-      ["Recent gain", learned ? gainOf(model.recent_gain) : format.unknown],
+      ["Recent gain", learned ? gainOf(model.recent_gain, model.kind !== "bandit") : format.unknown],
     ]));
 }
 

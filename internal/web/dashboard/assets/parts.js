@@ -6,7 +6,8 @@ import { gainTone } from "./health.js";
 
 export const state = (tone, text) => el("span", { class: `state ${tone}` }, text);
 
-export const gainOf = (gain) => el("span", { class: gainTone(gain) }, format.gain(gain));
+// A gain that may be luck has no colour.
+export const gainOf = (gain, proved = true) => el("span", { class: proved && gainTone(gain) }, format.gain(gain));
 
 export const note = (...content) => el("p", { class: "note" }, content);
 

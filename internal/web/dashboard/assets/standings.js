@@ -1,5 +1,4 @@
 // The tables on a learner's page.
-import { alert } from "./alerts.js";
 import { grey } from "./chart.js";
 import { el, svg } from "./dom.js";
 import * as format from "./format.js";
@@ -46,40 +45,4 @@ export function shadowsPanel({ shadows }) {
       figure("Live mean loss", (s) => format.number(s.live_mean_loss), "wide"),
       figure("Rounds", (s) => format.count(s.rounds), "wide"),
     ], shadows));
-}
-
-function conclusion(experiment) {
-  if (experiment.gain_low > 0) return "Better than an even split.";
-  return experiment.gain_high < 0 ? "Worse than an even split." : "Not yet proved better than an even split.";
-}
-
-export function armsPanel({ experiment }, colours) {
-  const { arms } = experiment;
-  const [low, high] = [Math.min(...arms.map((a) => a.low)), Math.max(...arms.map((a) => a.high))];
-  const rates = low >= 0 && high <= 1;
-  const reward = rates ? format.percent : format.number;
-  const gap = (value) => (rates ? (100 * value).toFixed(1) : format.number(value));
-  const x = (value) => along(0.03 + (0.94 * (value - low)) / (high - low || 1));
-  const interval = (a) => {
-    const colour = colours.get(a.arm) ?? grey;
-    return [
-      graphic("interval",
-        svg("line", { x1: x(a.low), x2: x(a.high), y1: "50%", y2: "50%", stroke: colour }),
-        a.trials > 0 && svg("circle", { cx: x(a.rate), cy: "50%", r: 5, fill: colour })),
-      note(`${reward(a.low)} to ${reward(a.high)}`),
-    ];
-  };
-  return panel("Rates with 95% intervals",
-    note("The intervals stay valid however often you look."),
-    el("p", {}, el("b", {}, conclusion(experiment)),
-      ` The difference per trial is ${gap(experiment.gain)} (${gap(experiment.gain_low)} to ${gap(experiment.gain_high)})${rates ? " percentage points" : ""}.`),
-    experiment.sample_ratio_warning && alert("warn", "Sample ratio mismatch",
-      "The arms' trials do not fit the probabilities they were drawn with. Events may be lost for some arms, so distrust these rates."),
-    ranking([
-      { title: "Arm", class: "name", cell: (a) => named(a.arm, colours) },
-      figure("Traffic", (a) => format.percent(a.p)),
-      figure("Trials", (a) => format.count(a.trials), "wide"),
-      figure("Rate", (a) => (a.trials ? reward(a.rate) : format.unknown)),
-      { title: "Interval", class: "graphic", cell: interval },
-    ], arms, (a) => a.p));
 }
