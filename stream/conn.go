@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -20,6 +21,13 @@ import (
 // maxFrameBytes is the largest request that a broker accepts by default.
 const maxFrameBytes = 100 << 20
 
+const (
+	// smallFrameBytes fit in any socket's buffer, so writing them does not wait for the broker.
+	smallFrameBytes = 4 << 10
+	// promptTime is how long a small request goes unwatched, and so how late its end can be noticed.
+	promptTime = 20 * time.Millisecond
+)
+
 // newestVersions holds the newest version of each request that this package knows how to fill in.
 var newestVersions = map[kmsg.Key]int16{
 	kmsg.Produce: 8, kmsg.Fetch: 13, kmsg.ListOffsets: 5, kmsg.Metadata: 12,
@@ -34,6 +42,7 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 // An exchange is a request and, once it is answered, its response.
 type exchange struct {
 	request kmsg.Request
+	to      target
 	// wait is how long the request allows the broker to hold it, beyond the request timeout.
 	wait time.Duration
 	// newest, when set, takes the place of the request's entry in newestVersions.
@@ -46,10 +55,16 @@ type exchange struct {
 	makeRoom func(size int) ([]byte, error)
 }
 
+// abandoned reports whether the response is no longer wanted.
+func (e *exchange) abandoned(ctx context.Context) bool {
+	return ctx.Err() != nil || e.to.leader != nil && e.to.term.Err() != nil
+}
+
 // A conn is a connection to a broker. It carries one request at a time, because a broker answers
 // a connection's requests in order, and a waiting fetch would hold up all behind it.
 type conn struct {
 	net.Conn
+	replies   *bufio.Reader
 	formatter *kmsg.RequestFormatter
 	versions  map[int16]kmsg.ApiVersionsResponseApiKey
 	sequence  int32
@@ -70,7 +85,7 @@ func (c *Client) connect(ctx context.Context, address string) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	cn := &conn{Conn: socket, formatter: c.formatter}
+	cn := &conn{Conn: socket, replies: bufio.NewReaderSize(socket, smallFrameBytes), formatter: c.formatter}
 	err = cn.learnVersions(greeting, c.connectTimeout)
 	if err == nil && c.mechanism != nil {
 		err = cn.logIn(ctx, c.mechanism, address, c.replyTimeout())
@@ -111,13 +126,31 @@ func (cn *conn) do(ctx context.Context, e *exchange, timeout time.Duration) erro
 	return cn.carry(ctx, e, timeout)
 }
 
-// carry writes the request and reads its response, until the timeout or the end of ctx.
+// carry writes the request and reads its response, until the timeout or until it is abandoned.
 func (cn *conn) carry(ctx context.Context, e *exchange, timeout time.Duration) error {
-	if err := cn.SetDeadline(time.Now().Add(timeout + e.wait)); err != nil {
+	deadline := time.Now().Add(timeout + e.wait)
+	if err := cn.SetWriteDeadline(deadline); err != nil {
 		return err
 	}
+	// Watching costs more memory than all the rest of a small exchange, and most are over at once.
+	cn.sequence++
+	unsent, err := cn.writeIfSmall(e.request)
+	switch {
+	case err != nil:
+		return err
+	case unsent == nil && cn.repliesPromptly():
+		return cn.read(ctx, e, timeout)
+	}
+	if err := cn.SetReadDeadline(deadline); err != nil {
+		return err
+	}
+	ctx, stop := e.to.watch(ctx)
+	defer stop()
 	unwatch := context.AfterFunc(ctx, func() { _ = cn.SetDeadline(time.Unix(1, 0)) })
-	err := cn.write(e.request)
+	if unsent != nil {
+		_, err = cn.Write(*unsent)
+		buffers.Put(unsent)
+	}
 	if err == nil {
 		err = cn.read(ctx, e, timeout)
 	}
@@ -127,18 +160,33 @@ func (cn *conn) carry(ctx context.Context, e *exchange, timeout time.Duration) e
 	return err
 }
 
-func (cn *conn) write(request kmsg.Request) error {
+// writeIfSmall returns a larger request's frame, which belongs in buffers once it is written.
+func (cn *conn) writeIfSmall(request kmsg.Request) (unsent *[]byte, err error) {
 	frame := buffers.Get().(*[]byte)
-	defer buffers.Put(frame)
-	cn.sequence++
 	*frame = cn.formatter.AppendRequest((*frame)[:0], request, cn.sequence)
-	_, err := cn.Write(*frame)
-	return err
+	if len(*frame) > smallFrameBytes {
+		return frame, nil
+	}
+	defer buffers.Put(frame)
+	_, err = cn.Write(*frame)
+	return nil, err
+}
+
+// repliesPromptly reports whether a whole small reply has come within promptTime. It consumes
+// nothing, so the read that follows meets any failure again.
+func (cn *conn) repliesPromptly() bool {
+	_ = cn.SetReadDeadline(time.Now().Add(promptTime))
+	length, err := cn.replies.Peek(4)
+	if err != nil || binary.BigEndian.Uint32(length) > smallFrameBytes-4 {
+		return false
+	}
+	_, err = cn.replies.Peek(4 + int(binary.BigEndian.Uint32(length)))
+	return err == nil
 }
 
 func (cn *conn) read(ctx context.Context, e *exchange, timeout time.Duration) error {
 	var header [8]byte
-	if _, err := io.ReadFull(cn, header[:]); err != nil {
+	if _, err := io.ReadFull(cn.replies, header[:]); err != nil {
 		return err
 	}
 	size := int64(binary.BigEndian.Uint32(header[:])) - 4
@@ -159,7 +207,7 @@ func (cn *conn) read(ctx context.Context, e *exchange, timeout time.Duration) er
 		}
 	}
 	e.reply = slices.Grow(e.reply[:0], int(size))[:size]
-	if _, err := io.ReadFull(cn, e.reply); err != nil {
+	if _, err := io.ReadFull(cn.replies, e.reply); err != nil {
 		return err
 	}
 	reply := kbin.Reader{Src: e.reply}

@@ -66,7 +66,8 @@ func (r *replyReader) read(dst []Record, limits partLimits) (Batch, error) {
 	for more := true; more; more = len(r.records) == 0 && !r.done() {
 		var count int
 		count, inflated = r.open(limits)
-		r.records = slices.Grow(r.records, min(count, limits.records))
+		r.expected = min(count, limits.records)
+		r.records = slices.Grow(r.records, r.expected)
 		if err := r.decodeOpened(limits.records); err != nil {
 			return Batch{}, err
 		}
@@ -218,6 +219,8 @@ type decoder struct {
 	// from is the first offset wanted. A broker sends the whole batch that contains it.
 	from    int64
 	records []Record
+	// expected is about how many records there will be.
+	expected int
 	// spare is room for the headers of the records to come.
 	spare []Header
 	// previous holds the last headers read, whose keys the next record is likely to repeat.
@@ -257,7 +260,7 @@ func (d *decoder) decode(batch *kmsg.RecordBatch, limit int) error {
 
 func (d *decoder) headers(r *kbin.Reader, count int) []Header {
 	if len(d.spare) < count {
-		remaining := cap(d.records) - len(d.records)
+		remaining := d.expected - len(d.records)
 		d.spare = make([]Header, max(count, min(count*remaining, 1024)))
 	}
 	headers := d.spare[:count:count]

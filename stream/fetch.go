@@ -86,9 +86,9 @@ type fetchReply struct {
 func (c *Client) fetch(ctx context.Context, p topicPartition, offset int64, wait time.Duration, bytes int, admit admitter) (*fetchReply, error) {
 	wait = min(max(wait, 0), longestWait)
 	var reply *fetchReply
-	err := c.onLeader(ctx, p, forever, func(ctx context.Context, l *leader) error {
+	err := c.onLeader(ctx, p, forever, func(to target) error {
 		var memory *batchMemory
-		e := &exchange{request: fetchRequest(p, l, offset, wait, bytes), wait: wait}
+		e := &exchange{request: fetchRequest(p, to.leader, offset, wait, bytes), to: to, wait: wait}
 		e.makeRoom = func(size int) ([]byte, error) {
 			if admit != nil {
 				if err := admit(ctx, size); err != nil {
@@ -98,10 +98,10 @@ func (c *Client) fetch(ctx context.Context, p topicPartition, offset int64, wait
 			memory = reuseMemory(size)
 			return memory.reply, nil
 		}
-		if l.topicID == (topicID{}) {
+		if to.topicID == (topicID{}) {
 			e.newest = lastFetchByName
 		}
-		if err := c.roundTrip(ctx, l.address, e); err != nil {
+		if err := c.roundTrip(ctx, to.address, e); err != nil {
 			return err
 		}
 		fetched, err := fetchedPartition(e.response.(*kmsg.FetchResponse))
@@ -109,7 +109,7 @@ func (c *Client) fetch(ctx context.Context, p topicPartition, offset int64, wait
 			return err
 		}
 		memory.reply = e.reply
-		reply = &fetchReply{newReplyReader(fetched, offset), p, l.topicID, int(l.epoch), memory}
+		reply = &fetchReply{newReplyReader(fetched, offset), p, to.topicID, int(to.epoch), memory}
 		return nil
 	})
 	if err != nil {

@@ -92,22 +92,42 @@ func (m *metadata) distrust(p topicPartition, failed *leader) {
 	}
 }
 
+// A target is a partition with the leader that an attempt goes to. The zero target stands for a
+// request that needs no leader.
+type target struct {
+	*leader
+	place  topicPartition
+	client *Client
+}
+
+// watch returns a context that also ends when another leader is elected, and keeps asking whether
+// one has been. It is for whatever may have to wait.
+func (t target) watch(ctx context.Context) (during context.Context, stop func()) {
+	if t.leader == nil {
+		return ctx, func() {}
+	}
+	during, cancel := context.WithCancel(ctx)
+	unwatch := context.AfterFunc(t.term, cancel)
+	refresh := time.AfterFunc(refreshAfter, func() { t.client.keepRefreshing(during, t.place) })
+	return during, func() {
+		refresh.Stop()
+		unwatch()
+		cancel()
+	}
+}
+
 // onLeader retries attempt on the partition's leader, which it looks up anew after each failure.
-func (c *Client) onLeader(ctx context.Context, p topicPartition, patience time.Duration, attempt func(context.Context, *leader) error) error {
+func (c *Client) onLeader(ctx context.Context, p topicPartition, patience time.Duration, attempt func(target) error) error {
 	return c.retry(ctx, patience, func() error {
 		l, err := c.findLeader(ctx, p)
 		if err != nil {
 			return err
 		}
-		during, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(l.term, cancel)()
-		defer time.AfterFunc(refreshAfter, func() { c.keepRefreshing(during, p) }).Stop()
-		err = attempt(during, l)
+		err = attempt(target{l, p, c})
 		switch {
 		case err == nil || ctx.Err() != nil:
 			return err
-		case during.Err() != nil:
+		case l.term.Err() != nil:
 			return errDeposed
 		}
 		c.metadata.distrust(p, l)

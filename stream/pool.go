@@ -110,18 +110,28 @@ func (p *pool) close() {
 // send makes one attempt at a request.
 func send[Response kmsg.Response](ctx context.Context, c *Client, address string, request kmsg.Request) (Response, error) {
 	e := &exchange{request: request}
-	if err := c.roundTrip(ctx, address, e); err != nil {
-		var none Response
-		return none, err
-	}
-	return e.response.(Response), nil
+	err := c.roundTrip(ctx, address, e)
+	response, _ := e.response.(Response)
+	return response, err
+}
+
+// sendTo is send for a partition's leader.
+func sendTo[Response kmsg.Response](ctx context.Context, to target, request kmsg.Request) (Response, error) {
+	e := &exchange{request: request, to: to}
+	err := to.client.roundTrip(ctx, to.address, e)
+	response, _ := e.response.(Response)
+	return response, err
 }
 
 // roundTrip carries out an exchange with the broker at an address.
 func (c *Client) roundTrip(ctx context.Context, address string, e *exchange) error {
 	r := routeOf(address, e.request)
-	if pause := c.pool.throttledFor(r); pause > 0 && !clock.Sleep(ctx, pause) {
-		return ctx.Err()
+	if pause := c.pool.throttledFor(r); pause > 0 {
+		during, stop := e.to.watch(ctx)
+		defer stop()
+		if !clock.Sleep(during, pause) {
+			return during.Err()
+		}
 	}
 	cn := c.pool.take(r)
 	var err error
@@ -129,8 +139,10 @@ func (c *Client) roundTrip(ctx context.Context, address string, e *exchange) err
 		err = c.use(ctx, r, cn, e)
 	}
 	// A broker may have closed a connection while it lay idle, which says nothing about the broker.
-	if cn == nil || err != nil && ctx.Err() == nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-		cn, err = c.connect(ctx, address)
+	if cn == nil || err != nil && !e.abandoned(ctx) && !errors.Is(err, os.ErrDeadlineExceeded) {
+		during, stop := e.to.watch(ctx)
+		cn, err = c.connect(during, address)
+		stop()
 		if err == nil {
 			err = c.use(ctx, r, cn, e)
 		}
@@ -145,7 +157,7 @@ func (c *Client) roundTrip(ctx context.Context, address string, e *exchange) err
 func (c *Client) use(ctx context.Context, r route, cn *conn, e *exchange) error {
 	if err := cn.do(ctx, e, c.replyTimeout()); err != nil {
 		go cn.Close()
-		if ctx.Err() == nil {
+		if !e.abandoned(ctx) {
 			c.pool.drop(r.address)
 		}
 		return err

@@ -56,8 +56,8 @@ func (c *Client) publishBatch(ctx context.Context, p topicPartition, records []R
 		return taken, ErrTooLarge
 	}
 	*buffer = batch
-	err := c.onLeader(ctx, p, forever, func(ctx context.Context, l *leader) error {
-		response, err := send[*kmsg.ProduceResponse](ctx, c, l.address, &kmsg.ProduceRequest{
+	err := c.onLeader(ctx, p, forever, func(to target) error {
+		response, err := sendTo[*kmsg.ProduceResponse](ctx, to, &kmsg.ProduceRequest{
 			Acks:          allReplicas,
 			TimeoutMillis: millis(c.requestTimeout),
 			Topics: []kmsg.ProduceRequestTopic{{

@@ -128,9 +128,9 @@ func (c *Client) createIfMissing(ctx context.Context, topic string, partitions i
 func (c *Client) Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error) {
 	const earliest, latest = -2, -1
 	p := topicPartition{topic, partition}
-	err = c.onLeader(ctx, p, briefly, func(ctx context.Context, l *leader) (err error) {
-		if first, err = c.listOffset(ctx, l, p, earliest); err == nil {
-			end, err = c.listOffset(ctx, l, p, latest)
+	err = c.onLeader(ctx, p, briefly, func(to target) (err error) {
+		if first, err = listOffset(ctx, to, earliest); err == nil {
+			end, err = listOffset(ctx, to, latest)
 		}
 		return err
 	})
@@ -140,14 +140,14 @@ func (c *Client) Offsets(ctx context.Context, topic string, partition int) (firs
 	return first, end, nil
 }
 
-func (c *Client) listOffset(ctx context.Context, l *leader, p topicPartition, timestamp int64) (int64, error) {
+func listOffset(ctx context.Context, to target, timestamp int64) (int64, error) {
 	asked := kmsg.NewListOffsetsRequestTopicPartition()
-	asked.Partition, asked.Timestamp = int32(p.partition), timestamp
-	asked.CurrentLeaderEpoch = l.epoch
-	response, err := send[*kmsg.ListOffsetsResponse](ctx, c, l.address, &kmsg.ListOffsetsRequest{
+	asked.Partition, asked.Timestamp = int32(to.place.partition), timestamp
+	asked.CurrentLeaderEpoch = to.epoch
+	response, err := sendTo[*kmsg.ListOffsetsResponse](ctx, to, &kmsg.ListOffsetsRequest{
 		ReplicaID:      -1,
 		IsolationLevel: readCommitted,
-		Topics:         []kmsg.ListOffsetsRequestTopic{{Topic: p.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{asked}}},
+		Topics:         []kmsg.ListOffsetsRequestTopic{{Topic: to.place.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{asked}}},
 	})
 	if err != nil {
 		return 0, err
