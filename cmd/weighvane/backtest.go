@@ -6,10 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/backtest"
 	"github.com/weighvane/weighvane/internal/tools/backtest/job"
 )
+
+// backtestMemory is no limit. Only the governor's pace is wanted, since Go's own would double a large table's memory.
+const backtestMemory = 1 << 40
 
 func newBacktestCommand() *cobra.Command {
 	var (
@@ -58,6 +62,7 @@ built-in experts forecast. Model flags override those of --model.`,
 		overrides.apply(&j.Model)
 		ctx, stop := untilSignal(command)
 		defer stop()
+		go memory.New(backtestMemory).Govern(ctx)
 		err = j.Run(ctx, command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr())
 		if wrong, ok := errors.AsType[*model.SettingError](err); ok {
 			if flag := strings.ReplaceAll(wrong.Path[0], "_", "-"); flags.Lookup(flag) != nil {
