@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/intake"
 	"github.com/weighvane/weighvane/internal/tools/feed"
 )
@@ -31,6 +32,7 @@ func newControlCommand() *cobra.Command {
 	for _, op := range engine.Ops() {
 		ops = append(ops, string(op))
 	}
+	ops = append(ops, string(admin.Drop))
 	command := &cobra.Command{
 		Use:   "control OP",
 		Short: "Freeze, pin, retire or reset while the service runs",
@@ -41,7 +43,8 @@ It takes effect in its place among the events. One that cannot be obeyed ends in
   pin, unpin       follow one expert or arm alone, and stop doing so
   retire, add      take an expert or arm out, and bring one in
   reset            forget what was learned
-  watch            record one key's history for the dashboard`,
+  watch            record one key's history for the dashboard
+  drop             delete all that a model had stored, once it has left the settings`,
 		Example: `  weighvane control freeze --model load --all
   weighvane control pin --model load --key s17 --expert gam
   weighvane control add --model button --all --expert d
@@ -55,6 +58,9 @@ It takes effect in its place among the events. One that cannot be obeyed ends in
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error {
+			if args[0] == string(admin.Drop) {
+				return dropModel(command, &flags, &event)
+			}
 			event.Op = engine.Op(args[0])
 			if err := event.check(command.Flags().Changed("key")); err != nil {
 				return err

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -17,8 +19,8 @@ func newReplayCommand() *cobra.Command {
 		Long: `Replay reads JSON Lines and prints every output, rejections too, as the service would publish it.
 
 The lines are plain events, for which only ticks move the clock, or the records that
-"weighvane tail --events" writes, which give the same bytes as the service did. Output is
-flushed whenever the input pauses, so replay works as a filter. Nothing is stored.`,
+"weighvane tail --events" writes, which give the same bytes as the service did, through
+any changes of settings that they record. Output is flushed whenever the input pauses, so replay works as a filter. Nothing is stored.`,
 		Example: `  seq 10 | weighvane replay -
   weighvane replay --config weighvane.yaml events.jsonl
   weighvane tail --events --exit | weighvane replay -`,
@@ -35,7 +37,20 @@ flushed whenever the input pauses, so replay works as a filter. Nothing is store
 				return err
 			}
 			defer input.Close()
-			if err := replay.Run(settings.Models, input, command.OutOrStdout()); err != nil {
+			options := replay.Options{Models: settings.Models, Group: settings.Kafka.Group, Warn: func(text string) {
+				fmt.Fprintf(command.ErrOrStderr(), "Warning: %s.\n", text)
+			}}
+			if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() && args[0] != "-" {
+				options.Again = func(read func(io.Reader)) error {
+					again, err := table.Open(args[0], nil)
+					if err == nil {
+						read(again)
+						again.Close()
+					}
+					return err
+				}
+			}
+			if err := options.Run(input, command.OutOrStdout()); err != nil {
 				return fmt.Errorf("%s: %w", input.Name, err)
 			}
 			return nil

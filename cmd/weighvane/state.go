@@ -21,8 +21,9 @@ func newStateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "state",
 		Short: "Look at, move and repair what was learned",
-		Long: `State works on the store directly. Import, reset and rebuild need every instance stopped.
-They ask no questions, and can be run again if they are interrupted.`,
+		Long: `State looks at and rewrites what is stored. Reset and rebuild of one --model work beside a running
+service; otherwise they need every instance stopped, as does import. They ask no questions, and can be
+run again if they are interrupted.`,
 		SuggestFor: []string{"show", "status", "export", "import", "reset", "rebuild"},
 		Args:       cobra.NoArgs,
 		RunE:       needSubcommand,

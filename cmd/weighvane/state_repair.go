@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/tools/repair"
 )
 
@@ -20,6 +21,7 @@ func newResetCommand() *cobra.Command {
 		Use:   "reset --model NAME | --all | --keep-learned",
 		Short: "Forget what was learned, or set where the service goes on",
 		Long: `Reset forgets one model or everything, or keeps what was learned and ties it to the log as it is now.
+With --model it works beside a running service. Otherwise every instance must be stopped.
 
 Without --from, the service goes on where it had come, so nothing is published again.
 --all --from earliest learns and publishes the whole log again. --from latest skips the backlog.
@@ -37,7 +39,7 @@ With --keep-learned, --from earliest moves only the partitions that have lost th
 			}
 			ctx, stop := untilSignal(command)
 			defer stop()
-			return flags.rewriteStore(ctx, command, rewrite{all, false, func(ctx context.Context, d *repair.Deployment) (repair.Report, error) {
+			stopped := rewrite{all, false, func(ctx context.Context, d *repair.Deployment) (repair.Report, error) {
 				switch {
 				case all:
 					return d.ResetAll(ctx, from.From)
@@ -45,7 +47,11 @@ With --keep-learned, --from earliest moves only the partitions that have lost th
 					return d.KeepLearned(ctx, from.From)
 				}
 				return d.ResetModel(ctx, model)
-			}})
+			}}
+			if model == "" {
+				return flags.rewriteStore(ctx, command, stopped)
+			}
+			return flags.repairModel(ctx, command, admin.Repair{Op: admin.Reset, Model: model}, stopped)
 		},
 	}
 	flags.addConnection(command)
@@ -59,13 +65,16 @@ With --keep-learned, --from earliest moves only the partitions that have lost th
 
 func newRebuildCommand() *cobra.Command {
 	var flags settingsFlags
-	var what repair.Rebuild
+	what := admin.Repair{Op: admin.Rebuild}
 	command := &cobra.Command{
 		Use:   "rebuild",
 		Short: "Relearn from the log, leaving out bad stretches",
-		Long: `Rebuild relearns from the events topic under the present settings, up to where the service had come,
-and publishes nothing. Ticks and controls apply even inside a stretch that is left out.
-The old state stays until the new one is complete.
+		Long: `Rebuild relearns from the events topic, up to where the service had come, and publishes nothing.
+It follows the changes of settings that the log records. A model whose settings in the file are new is
+relearned under those throughout. The old state stays until the new one is complete.
+
+With --model it works beside a running service. Without, every instance must be stopped.
+Later rebuilds leave out the same stretches. Ticks and controls apply even inside one.
 
 Times are those of the Kafka records, and need a zone. Leave out a stretch's end to mean "from then on".`,
 		Example: `  weighvane state rebuild
@@ -75,17 +84,21 @@ Times are those of the Kafka records, and need a zone. Leave out a stretch's end
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, stop := untilSignal(command)
 			defer stop()
-			return flags.rewriteStore(ctx, command, rewrite{what.Model == "", false, func(ctx context.Context, d *repair.Deployment) (repair.Report, error) {
+			stopped := rewrite{what.Model == "", false, func(ctx context.Context, d *repair.Deployment) (repair.Report, error) {
 				if flags.path() == "" && what.Model == "" {
 					if err := onlyKnownModels(ctx, d); err != nil {
 						return nil, err
 					}
 				}
 				return d.Rebuild(ctx, what)
-			}})
+			}}
+			if what.Model == "" {
+				return flags.rewriteStore(ctx, command, stopped)
+			}
+			return flags.repairModel(ctx, command, what, stopped)
 		},
 	}
-	skip := func(parse func(string) (repair.Stretch, error)) func(string) error {
+	skip := func(parse func(string) (admin.Stretch, error)) func(string) error {
 		return func(text string) error {
 			stretch, err := parse(text)
 			what.Skip = append(what.Skip, stretch)
@@ -94,9 +107,11 @@ Times are those of the Kafka records, and need a zone. Leave out a stretch's end
 	}
 	flags.addConnection(command)
 	flags.addModel(command, &what.Model, "relearn only the model with this `name`")
-	command.Flags().Func("skip-time", "leave out the records stamped in `FROM..UNTIL`; repeatable", skip(repair.ParseTimes))
-	command.Flags().Func("skip-offsets", "leave out `PARTITION:FIRST..LAST`, both included; repeatable", skip(repair.ParseOffsets))
-	command.Flags().BoolVar(&what.AllowPartial, "allow-partial", false, "go on even if the log no longer has all that was learned")
+	command.Flags().Func("skip-time", "leave out the records stamped in `FROM..UNTIL`; repeatable", skip(admin.ParseTimes))
+	command.Flags().Func("skip-offsets", "leave out `PARTITION:FIRST..LAST`, both included; repeatable", skip(admin.ParseOffsets))
+	command.Flags().StringSliceVar(&what.Withdraw, "withdraw", nil, "learn again from the stretch with this `id` in state show, or from all")
+	command.Flags().BoolVar(&what.AllowPartial, "allow-partial", false, "go on even if the log no longer accounts for all that was learned")
+	command.Flags().BoolVar(&what.PresentSettings, "present-settings", false, "relearn everything under the present settings, whatever was in force")
 	return command
 }
 

@@ -109,6 +109,9 @@ func (m *meta) version() entries.Version {
 
 // adopt gives each model a state: the stored one, if its settings still fit.
 func (m *meta) adopt(models []*model.Model) error {
+	if err := m.admits(models); err != nil {
+		return err
+	}
 	for _, state := range m.Shards {
 		state.Dormant = true
 	}
@@ -118,16 +121,34 @@ func (m *meta) adopt(models []*model.Model) error {
 			state = &shardState{}
 			m.Shards[present.Name] = state
 		}
-		if state.hasEntries() {
-			if err := present.CheckLearnedUnder(state.LearnedUnder); err != nil {
-				return err
-			}
-		}
 		state.LearnedUnder = present.Settings
 		state.Dormant = false
 	}
 	return nil
 }
+
+func (m *meta) admits(models []*model.Model) error {
+	for _, present := range models {
+		if state := m.Shards[present.Name]; state != nil && state.hasEntries() {
+			if err := present.CheckLearnedUnder(state.LearnedUnder); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Admits returns the error that Open would give for the models, were the engine to be stored now.
+func (e *Engine) Admits(models model.Models) error {
+	compiled, err := models.Compile()
+	if err != nil {
+		return err
+	}
+	return e.meta.admits(compiled)
+}
+
+// isForgotten reports whether the model has left the settings, and left nothing but its count of ids.
+func (s *shardState) isForgotten() bool { return s.Dormant && s.Events == 0 && !s.hasEntries() }
 
 func (s *shardState) hasEntries() bool {
 	return s.Keys > 0 || slices.ContainsFunc(s.QueueStates[:], func(q timers.State) bool { return q.Live > 0 })

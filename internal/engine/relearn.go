@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"maps"
+
 	"github.com/weighvane/weighvane/internal/base/codec"
 	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/model"
@@ -34,17 +36,22 @@ type Relearner struct {
 	// incomplete is set when the log lacks its start, and diverged for each model whose own draws
 	// may no longer be the published ones.
 	incomplete bool
-	diverged   map[*shard]bool
+	diverged   map[string]bool
 	// reserved holds the highest automatic ids of keys that do not exist.
-	reserved map[*shard]uint64
+	reserved map[string]uint64
 	// Unconfirmed counts the decisions not learned from, because what was shown is unknown.
 	Unconfirmed int
+	// Assumed counts, by model, the decisions that were drawn again with no published one to compare.
+	Assumed map[string]int
 }
 
 // NewRelearner takes an engine that has applied nothing yet.
 func NewRelearner(e *Engine, incomplete bool) *Relearner {
-	return &Relearner{engine: e, incomplete: incomplete, diverged: map[*shard]bool{}, reserved: map[*shard]uint64{}}
+	return &Relearner{engine: e, incomplete: incomplete, diverged: map[string]bool{}, reserved: map[string]uint64{}, Assumed: map[string]int{}}
 }
+
+// Continue goes on with an engine that was opened, under other settings, on the last one's checkpoint.
+func (r *Relearner) Continue(e *Engine) { r.engine = e }
 
 // address returns the shard and key of an event that is data, and published if it answers that event.
 func (r *Relearner) address(event *Event, published *Published) (*shard, []byte, *Published) {
@@ -66,7 +73,10 @@ func (r *Relearner) LeaveOut(event *Event, published *Published) error {
 		return e.Err()
 	}
 	s, key, published := r.address(event, published)
-	r.diverged[s] = true
+	if s == nil {
+		return e.Err()
+	}
+	r.diverged[s.model.Name] = true
 	if published != nil {
 		r.reserve(s, key, published.number())
 	}
@@ -136,7 +146,11 @@ func (r *Relearner) confirm(s *shard, key []byte, event *Event, published *Publi
 	}
 	p := &trial.predictions[0]
 	choice, probability := p.Drawn()
-	if published == nil && !r.incomplete && !r.diverged[s] || published != nil && published.Choice == choice && published.P == probability {
+	if published == nil && !r.incomplete && !r.diverged[s.model.Name] {
+		r.Assumed[s.model.Name]++
+		return
+	}
+	if published != nil && published.Choice == choice && published.P == probability {
 		return
 	}
 	replaced := published != nil && p.Replace(published.Choice, published.P, published.Weights)
@@ -144,7 +158,7 @@ func (r *Relearner) confirm(s *shard, key []byte, event *Event, published *Publi
 		p.Pinned = true // which closes it without learning
 		r.Unconfirmed++
 	}
-	r.diverged[s] = true
+	r.diverged[s.model.Name] = true
 	if a := s.assignmentOf(key, event); a != nil && a.Exists() && a.trial == trial.id {
 		a.decision = *p
 	}
@@ -172,7 +186,7 @@ func (r *Relearner) reserve(s *shard, key []byte, n uint64) {
 		return
 	}
 	if exists := s.raiseID(key, n); !exists {
-		r.reserved[s] = max(r.reserved[s], n)
+		r.reserved[s.model.Name] = max(r.reserved[s.model.Name], n)
 	}
 }
 
@@ -190,16 +204,18 @@ func (r *Relearner) KeepIDs(name string, value []byte) error {
 	if old := new(meta); name == MetaName && old.decode(value) == nil {
 		for _, s := range e.shards {
 			if state := old.Shards[s.model.Name]; state != nil {
-				r.reserved[s] = max(r.reserved[s], state.IDFloor)
+				r.reserved[s.model.Name] = max(r.reserved[s.model.Name], state.IDFloor)
 			}
 		}
 	}
 	return e.Err()
 }
 
-// Finish must come before the engine's last Changes.
+// Finish must come before the engine's last Changes. It forgets the models that have come and gone
+// with nothing applied.
 func (r *Relearner) Finish() {
+	maps.DeleteFunc(r.engine.meta.Shards, func(_ string, state *shardState) bool { return state.isForgotten() })
 	for _, s := range r.engine.shards {
-		r.engine.ReserveIDs(s.model.Name, r.reserved[s])
+		r.engine.ReserveIDs(s.model.Name, r.reserved[s.model.Name])
 	}
 }

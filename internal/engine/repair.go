@@ -19,7 +19,9 @@ func OpenStored(source entries.Source) (*Engine, error) {
 	}
 	models := model.Models{}
 	for name, state := range stored.Shards {
-		models[name] = state.LearnedUnder
+		if !state.isForgotten() {
+			models[name] = state.LearnedUnder
+		}
 	}
 	return Open(models, Options{Source: source})
 }

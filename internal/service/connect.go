@@ -35,6 +35,8 @@ type Options struct {
 	Logger  *slog.Logger
 	// Memory is optional. Without it the parts keep to their shares, but nothing governs the heap.
 	Memory *memory.Budget
+	// Load reads the settings again. It is nil when they come from no file.
+	Load func() (*config.Settings, error)
 }
 
 // GovernMemory returns the budget that the settings give, and holds the process to it until ctx ends.

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,7 @@ type notice struct {
 	Process     int                `json:"process"`
 	Broker      string             `json:"broker"`
 	HTTP        string             `json:"http"`
+	Group       string             `json:"group"`
 	Topics      config.Topics      `json:"topics"`
 	Partitioner stream.Partitioner `json:"partitioner"`
 	Models      engine.Models      `json:"models"`
@@ -32,15 +34,19 @@ type notice struct {
 
 // post leaves a notice in the data directory until the connection closes.
 func (c *Connection) post(options Options, broker, http string) error {
-	settings, file := options.Settings, filepath.Join(options.DataDir, noticeFile)
-	text, err := json.Marshal(notice{os.Getpid(), broker, http, settings.Kafka.Topics, settings.Kafka.Partitioner, settings.Models})
+	c.closers = append(c.closers, func() { _ = os.Remove(filepath.Join(options.DataDir, noticeFile)) })
+	return writeNotice(options.DataDir, options.Settings, broker, http)
+}
+
+func writeNotice(dir string, settings *config.Settings, broker, http string) error {
+	file := filepath.Join(dir, noticeFile)
+	text, err := json.Marshal(notice{os.Getpid(), broker, http, settings.Kafka.Group, settings.Kafka.Topics, settings.Kafka.Partitioner, settings.Models})
 	if err != nil {
 		return err
 	}
 	if err := os.WriteFile(file+".new", text, 0o600); err != nil {
 		return err
 	}
-	c.closers = append(c.closers, func() { _ = os.Remove(file) })
 	return os.Rename(file+".new", file)
 }
 
@@ -70,7 +76,7 @@ func alive(pid int) bool {
 
 // Dial returns a client of the configured brokers or, with none, of a running service's embedded broker.
 func Dial(ctx context.Context, options Options) (*stream.Client, error) {
-	client, _, err := attach(ctx, options)
+	client, _, err := AttachNow(ctx, options)
 	return client, err
 }
 
@@ -81,14 +87,15 @@ const startupGrace = time.Second
 // their topics, partitioner and models are the running service's, so that no --config is needed.
 func Attach(ctx context.Context, options Options) (*stream.Client, *config.Settings, error) {
 	for start := time.Now(); ; time.Sleep(startupGrace / 50) {
-		client, settings, err := attach(ctx, options)
+		client, settings, err := AttachNow(ctx, options)
 		if !errors.Is(err, ErrNotRunning) || time.Since(start) > startupGrace {
 			return client, settings, err
 		}
 	}
 }
 
-func attach(ctx context.Context, options Options) (*stream.Client, *config.Settings, error) {
+// AttachNow is Attach without the wait for a service that may be starting.
+func AttachNow(ctx context.Context, options Options) (*stream.Client, *config.Settings, error) {
 	settings, broker := *options.Settings, ""
 	if settings.Kafka.Embedded() {
 		found, err := readNotice(ctx, options.DataDir)
@@ -96,6 +103,7 @@ func attach(ctx context.Context, options Options) (*stream.Client, *config.Setti
 			return nil, nil, err
 		}
 		broker = found.Broker
+		settings.Kafka.Group = cmp.Or(found.Group, settings.Kafka.Group)
 		settings.Kafka.Topics, settings.Kafka.Partitioner, settings.Models = found.Topics, found.Partitioner, found.Models
 	}
 	client, err := newClient(options, broker)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -41,13 +42,7 @@ func ensureTopic(ctx context.Context, client *stream.Client, settings *config.Ka
 func (s *Service) prepareTopics(ctx context.Context) error {
 	settings := &s.options.Settings.Kafka
 	outputs := settings.Topics.Outputs()
-	topics := append(outputs[:], settings.Topics.Events)
-	if settings.Embedded() && settings.CreateTopics { // Producers cannot create topics there.
-		for _, source := range s.options.Settings.Sources {
-			topics = append(topics, source.Topic)
-		}
-	}
-	for _, topic := range topics {
+	for _, topic := range slices.Concat(outputs[:], []string{settings.Topics.Events}, topicsOfSources(s.options.Settings)) {
 		err := await(ctx, s.options.Logger, "Kafka", func() (bool, error) {
 			err := ensureTopic(ctx, s.Client, settings, topic)
 			return errors.Is(err, stream.ErrDenied) || errors.Is(err, stream.ErrUnknownTopic), err

@@ -8,12 +8,16 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/service/inspect"
 	"github.com/weighvane/weighvane/internal/service/intake"
 	"github.com/weighvane/weighvane/internal/service/relay"
 	"github.com/weighvane/weighvane/internal/service/runner"
+	"github.com/weighvane/weighvane/internal/service/sources/format"
 	"github.com/weighvane/weighvane/internal/web/httpapi"
 	"github.com/weighvane/weighvane/internal/web/metrics"
 	"github.com/weighvane/weighvane/stream"
@@ -36,7 +40,8 @@ const embeddedSessionTimeout = 2 * time.Second
 // Service is one instance.
 type Service struct {
 	Connection
-	Intake    *intake.Intake
+	Intake *intake.Intake
+	// Inspector knows the models that the instance began with.
 	Inspector *inspect.Inspector
 	Runner    *runner.Runner
 	Relay     *relay.Relay
@@ -46,12 +51,22 @@ type Service struct {
 	options  Options
 	listener net.Listener
 	server   *http.Server
+	metrics  *metrics.Metrics
+	scrapes  http.Handler
+	// handler serves the routes under the settings that were read last.
+	handler atomic.Pointer[http.Handler]
+	probe   servingProbe
+
+	// reloading guards these, which a reload replaces. The settings in options stay as they began.
+	reloading sync.Mutex
+	settings  *config.Settings
+	registry  *format.Registry
 }
 
 // Open takes the data directory and the ports, and starts the embedded broker if there is to be
 // one. It waits for no other server.
 func Open(options Options, brokerListen, version string) (*Service, error) {
-	s := &Service{options: options}
+	s := &Service{options: options, settings: options.Settings}
 	if err := s.open(brokerListen, version); err != nil {
 		s.Close()
 		return nil, err
@@ -98,37 +113,52 @@ func (s *Service) assemble(version string) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.Intake.Close)
-	s.Inspector = inspect.New(s.Client, inspect.Config{
-		Store: s.Store, Events: kafka.Topics.Events, Partitioner: kafka.Partitioner, Models: settings.Models,
-	})
-	observer := metrics.New(metrics.Config{
-		Models: settings.Models, Store: s.Store, Keys: settings.Metrics.Keys, MaxExperts: settings.Metrics.MaxExperts, Version: version,
-	})
+	s.Inspector = s.newInspector()
+	s.metrics = metrics.New(s.metricsConfig(version))
 	s.Relay, err = s.newRelay(settings)
 	if err != nil {
 		return err
 	}
-	observer.ShowSources(s.Relay.Status)
+	s.metrics.ShowSources(s.Relay.Status)
 	group := stream.Group{Name: kafka.Group, Topic: kafka.Topics.Events, SessionTimeout: time.Duration(kafka.SessionTimeout)}
 	if kafka.Embedded() {
 		group.SessionTimeout = cmp.Or(group.SessionTimeout, embeddedSessionTimeout)
 	}
 	s.Runner = runner.New(s.Client, runner.Config{
 		Store: s.Store, Group: group, Outputs: kafka.Topics.Outputs(), Partitioner: kafka.Partitioner,
-		Models: settings.Models, Memory: s.options.budget(), Logger: logger, Observer: observer, Beside: s.Relay.Run,
+		Models: settings.Models, Memory: s.options.budget(), Logger: logger, Observer: s.metrics, Beside: s.Relay.Run,
 	})
-	handler, err := httpapi.New(httpapi.Config{
-		Access: settings.HTTP.Access(), Intake: s.Intake, Inspector: s.Inspector, Sources: s.Relay.Views,
-		Status: s.Runner.Status, Metrics: observer.Handler(s.Runner.Status), Memory: s.options.budget(),
-	})
-	if err != nil {
-		return err
-	}
+	s.scrapes = s.metrics.Handler(s.Runner.Status)
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*s.handler.Load()).ServeHTTP(w, r) })
 	s.server = &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelWarn), MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 	}
-	return nil
+	return s.route()
+}
+
+func (s *Service) newInspector() *inspect.Inspector {
+	kafka := &s.settings.Kafka
+	return inspect.New(s.Client, inspect.Config{
+		Store: s.Store, Events: kafka.Topics.Events, Partitioner: kafka.Partitioner, Models: s.settings.Models,
+	})
+}
+
+func (s *Service) metricsConfig(version string) metrics.Config {
+	shown := &s.settings.Metrics
+	return metrics.Config{Models: s.settings.Models, Store: s.Store, Keys: shown.Keys, MaxExperts: shown.MaxExperts, Version: version}
+}
+
+// route has new requests served under the present settings. Those under way finish under the old.
+func (s *Service) route() error {
+	handler, err := httpapi.New(httpapi.Config{
+		Access: s.settings.HTTP.Access(), Intake: s.Intake, Inspector: s.newInspector(), Sources: s.Relay.Views,
+		Status: s.Runner.Status, Metrics: s.scrapes, Memory: s.options.budget(), Reload: s.Reload, Serving: s.serving,
+	})
+	if err == nil {
+		s.handler.Store(&handler)
+	}
+	return err
 }
 
 // Run serves until ctx ends. It then finishes the requests under way, which need the runner, and

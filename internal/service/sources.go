@@ -6,12 +6,14 @@ import (
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/relay"
+	"github.com/weighvane/weighvane/internal/service/sources/format"
 	"github.com/weighvane/weighvane/internal/service/stored"
+	"github.com/weighvane/weighvane/internal/web/httpapi"
 )
 
 func (s *Service) newRelay(settings *config.Settings) (*relay.Relay, error) {
-	registry, err := settings.Registry()
-	if err != nil {
+	var err error
+	if s.registry, err = settings.Registry(); err != nil {
 		return nil, err
 	}
 	kafka := &settings.Kafka
@@ -19,7 +21,7 @@ func (s *Service) newRelay(settings *config.Settings) (*relay.Relay, error) {
 		Group: kafka.Group, Events: kafka.Topics.Events, Partitioner: kafka.Partitioner, Store: s.Store,
 		MemoryBytes: s.options.budget().Fetches.Size() / 2, Logger: s.options.Logger,
 	})
-	r.Update(relay.Plan{Sources: settings.Sources, Models: settings.Models, Registry: registry})
+	r.Update(relay.Plan{Sources: settings.Sources, Models: settings.Models, Registry: s.registry})
 	return r, nil
 }
 
@@ -30,4 +32,32 @@ func (s *Service) warnOfLostDefault(ctx context.Context) {
 	if warning := s.options.Settings.LostDefault(before); err == nil && warning != "" {
 		s.options.Logger.Warn(warning, "remedy", "if any producer leaves out model, set default_model: "+before.Fallback())
 	}
+}
+
+// prepareSources returns the registry for settings that have been read again, and creates the
+// topics of their sources on the embedded broker.
+func (s *Service) prepareSources(ctx context.Context, next *config.Settings) (registry *format.Registry, err error) {
+	// The relay restarts every source that gets another registry.
+	registry = s.registry
+	if next.SchemaRegistry != s.settings.SchemaRegistry {
+		if registry, err = next.Registry(); err != nil {
+			return nil, &httpapi.SettingsError{Code: "invalid_settings", Detail: err.Error()}
+		}
+	}
+	for _, topic := range topicsOfSources(next) {
+		if err := ensureTopic(ctx, s.Client, &next.Kafka, topic); err != nil {
+			return nil, err
+		}
+	}
+	return registry, nil
+}
+
+// topicsOfSources returns those that the service creates, since producers cannot on the embedded broker.
+func topicsOfSources(settings *config.Settings) (topics []string) {
+	if settings.Kafka.Embedded() && settings.Kafka.CreateTopics {
+		for _, source := range settings.Sources {
+			topics = append(topics, source.Topic)
+		}
+	}
+	return topics
 }

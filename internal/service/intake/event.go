@@ -34,13 +34,14 @@ type Event struct {
 
 // Parse reads one event as the engine will. The Event keeps text.
 func (in *Intake) Parse(text []byte) Event {
-	decoder := in.decoders.Get().(*wire.Decoder)
-	defer in.decoders.Put(decoder)
+	parser := in.parser.Load()
+	decoder := parser.decoders.Get().(*wire.Decoder)
+	defer parser.decoders.Put(decoder)
 	defer decoder.Release()
 	var decoded engine.Event
 	decoder.Decode(text, &decoded)
 
-	settings, known := in.config.Models[string(decoded.Model)]
+	settings, known := parser.models[string(decoded.Model)]
 	event := Event{
 		Text: text, Type: decoded.Type, Fault: decoded.Fault, silent: whySilent(settings.Kind.Traits(), &decoded),
 		Teaches: decoded.Type != engine.PredictEvent || len(decoded.Choice) > 0 || decoded.P.Shape != engine.Absent,
@@ -48,7 +49,7 @@ func (in *Intake) Parse(text []byte) Event {
 	}
 	if event.Fault == nil && !known && decoded.Type != engine.TickEvent {
 		event.Fault = engine.Faultf(engine.UnknownModel, "model: %.300q is not one of %s",
-			decoded.Model, strings.Join(slices.Sorted(maps.Keys(in.config.Models)), ", "))
+			decoded.Model, strings.Join(slices.Sorted(maps.Keys(parser.models)), ", "))
 	}
 	event.empty = event.empty && event.Fault == nil
 	if event.empty && !model.LossNamed(settings.Loss).PriceRatios {

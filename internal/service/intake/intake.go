@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/wire"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -34,9 +35,9 @@ type Log interface {
 
 // Intake is safe for concurrent use. One is enough for a process.
 type Intake struct {
-	log      Log
-	config   Config
-	decoders sync.Pool
+	log    Log
+	config Config
+	parser atomic.Pointer[parser]
 
 	writer uint64
 	// sequence is shared by the partitions, so that a stamp also identifies an answer.
@@ -57,19 +58,35 @@ type Intake struct {
 
 // New returns an *engine.SettingError if a model's fields are wrong. It does not contact Kafka.
 func New(log Log, config Config) (*Intake, error) {
-	if _, err := wire.NewDecoder(config.Models); err != nil {
-		return nil, err
-	}
 	in := &Intake{
 		log: log, config: config, writer: 1 + rand.Uint64N(math.MaxUint64),
 		counts: map[string]partitionCount{}, lanes: map[int]*lane{}, tails: map[place]*tail{}, waiters: map[string]chan<- Answer{},
 	}
+	if err := in.SetModels(config.Models); err != nil {
+		return nil, err
+	}
 	in.life, in.end = context.WithCancel(context.Background())
-	in.decoders.New = func() any {
-		decoder, _ := wire.NewDecoder(config.Models) // checked above
+	return in, nil
+}
+
+// parser reads events under one edition of the settings.
+type parser struct {
+	models   model.Models
+	decoders sync.Pool
+}
+
+// SetModels has later events read under other models. It fails as New does.
+func (in *Intake) SetModels(models model.Models) error {
+	if _, err := wire.NewDecoder(models); err != nil {
+		return err
+	}
+	p := &parser{models: models}
+	p.decoders.New = func() any {
+		decoder, _ := wire.NewDecoder(models) // checked above
 		return decoder
 	}
-	return in, nil
+	in.parser.Store(p)
+	return nil
 }
 
 // Close stops the background work. Call it after every other call has returned.

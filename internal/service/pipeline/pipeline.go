@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -79,6 +80,10 @@ func (p *Pipeline) Advance(records []stream.Record, outputBytes int, emit func(*
 	server.begin(p.Engine, emit, chunkLength(records) < len(records))
 	defer server.finish()
 	err = p.each(b, records, func(record *stream.Record, event *engine.Event) error {
+		if _, isAdmin := admin.GroupOf(record); isAdmin {
+			done++
+			return nil
+		}
 		server.cause = record
 		if err := p.Engine.Apply(event, server); err != nil {
 			return err
@@ -103,7 +108,12 @@ func (p *Pipeline) Advance(records []stream.Record, outputBytes int, emit func(*
 func (p *Pipeline) Each(records []stream.Record, visit func(*stream.Record, *engine.Event) error) error {
 	b := takeBuffers(p.layout)
 	defer b.release()
-	return p.each(b, records, visit)
+	return p.each(b, records, func(record *stream.Record, event *engine.Event) error {
+		if _, isAdmin := admin.GroupOf(record); isAdmin {
+			return nil
+		}
+		return visit(record, event)
+	})
 }
 
 func (p *Pipeline) each(b *buffers, records []stream.Record, visit func(*stream.Record, *engine.Event) error) error {

@@ -16,6 +16,12 @@ const StampHeader = "weighvane-write"
 // stream processors pass headers on, and an event made from an output would be skipped as a retry.
 const AnswerHeader = "weighvane-answers"
 
+// The headers that name the record which caused an output.
+const (
+	SourcePartitionHeader = "source-partition"
+	SourceOffsetHeader    = "source-offset"
+)
+
 // Stamp returns the header for a writer's nth record. The writer is random and not 0.
 func Stamp(writer, sequence uint64) stream.Header {
 	value := append(strconv.AppendUint(make([]byte, 0, 24), writer, 16), '-')

@@ -132,6 +132,9 @@ func (s *session) store(checkpoint *state.Checkpoint) error {
 	})
 	if err == nil {
 		s.committed.Store(checkpoint.Offset)
+		if p := s.preparing.Load(); p != nil {
+			p.mirror.Saw(checkpoint)
+		}
 	}
 	return err
 }

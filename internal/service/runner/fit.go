@@ -10,7 +10,7 @@ func (c *Config) CheckMark(mark *stored.Mark, count int) *Stop {
 	switch {
 	case mark == nil:
 		return nil
-	case mark.Repair != "":
+	case mark.Repair != "" && mark.Swap == nil: // a swap is for the next owner to finish
 		return Unfinished(mark.Repair)
 	case mark.Topic != c.Group.Topic:
 		return stopf(LogReplaced, "the state was learned from topic %q, not %q", mark.Topic, c.Group.Topic)

@@ -10,12 +10,6 @@ import (
 	"github.com/weighvane/weighvane/stream"
 )
 
-// The headers that name the record which caused an output.
-const (
-	SourcePartitionHeader = "source-partition"
-	SourceOffsetHeader    = "source-offset"
-)
-
 // maxStampBytes keeps a stranger's header of that name from making an output too large.
 const maxStampBytes = 64
 
@@ -72,7 +66,7 @@ func (o *Outbox) Add(output *pipeline.Output) {
 	var digits [20]byte
 	offset := o.keep(strconv.AppendInt(digits[:0], output.Cause.Offset, 10))
 	start := len(o.headers)
-	o.headers = append(o.headers, stream.Header{Key: SourcePartitionHeader, Value: o.source}, stream.Header{Key: SourceOffsetHeader, Value: offset})
+	o.headers = append(o.headers, stream.Header{Key: pipeline.SourcePartitionHeader, Value: o.source}, stream.Header{Key: pipeline.SourceOffsetHeader, Value: offset})
 	if stamp := pipeline.StampOf(output.Cause); output.Answers && stamp != nil && len(stamp) <= maxStampBytes {
 		o.headers = append(o.headers, stream.Header{Key: pipeline.AnswerHeader, Value: o.keep(stamp)})
 	}

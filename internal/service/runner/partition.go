@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/weighvane/weighvane/internal/base/clock"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/state"
 )
 
@@ -44,6 +46,15 @@ type partition struct {
 	// progressed is when records were last fetched or published, or state loaded, in Unix nanoseconds.
 	progressed atomic.Int64
 
+	own  *atomic.Pointer[ownSettings]
+	jobs *jobs
+	// preparing is the repair that is being made ready, if any.
+	preparing atomic.Pointer[preparation]
+	// ownedFrom is where the log ended when the partition became this instance's, and requested
+	// its last request for settings. Only the session of the moment uses them.
+	ownedFrom int64
+	requested *admin.Record
+
 	mu     sync.Mutex
 	status PartitionStatus
 	// backlog is nil while the partition runs.
@@ -52,6 +63,9 @@ type partition struct {
 
 func newPartition(r *Runner, number int, s share, l *ledger) *partition {
 	p := &partition{Config: &r.config, log: r.log, number: number, share: s, ledger: l, logger: r.config.Logger.With("partition", number)}
+	p.own = &r.own
+	p.jobs = r.jobs
+	p.ownedFrom = math.MaxInt64
 	p.status = PartitionStatus{Partition: number, State: Starting}
 	p.progress()
 	return p
@@ -59,6 +73,7 @@ func newPartition(r *Runner, number int, s share, l *ledger) *partition {
 
 // supervise runs one session after another until ctx ends or the partition must be given up.
 func (p *partition) supervise(ctx context.Context) error {
+	defer p.stopPreparing()
 	var outage backoff
 	var stopped time.Duration
 	for ctx.Err() == nil {
@@ -177,5 +192,6 @@ func (p *partition) snapshot() PartitionStatus {
 		status.Offset, status.End = p.backlog.from, p.backlog.end
 		status.Committed = max(status.Offset-uncommitted, 0)
 	}
+	status.OtherSettings = status.inForce != nil && len(admin.Between(status.inForce, p.own.Load().models)) > 0
 	return status
 }

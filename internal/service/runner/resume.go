@@ -1,14 +1,9 @@
 package runner
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"math"
 
 	"github.com/weighvane/weighvane/internal/engine"
-	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/stored"
 )
 
@@ -44,6 +39,10 @@ func (s *session) resume(ctx context.Context) error {
 	}
 	if s.end = end; s.mark.Open {
 		s.mark.Answered = max(s.mark.Answered, end)
+	}
+	s.ownedFrom = min(s.ownedFrom, end)
+	if err := s.finishSwap(); err != nil {
+		return err
 	}
 	if s.routes, err = s.Routes(ctx, s.log); err != nil {
 		return err
@@ -94,47 +93,4 @@ func (s *session) verifyLog(ctx context.Context, first, end int64) error {
 	reply := replyLoan{account: s.account}
 	defer reply.repay()
 	return s.confirmLast(ctx, *found.Last, reply.memory())
-}
-
-// openPipeline opens the engine under the settings that hold at the session's offset, and sets
-// the offset at which they end.
-func (s *session) openPipeline() error {
-	options := s.mark.Options(stored.Source(s.load), s.number)
-	models, err := engine.StoredModels(options.Source)
-	if err != nil {
-		return err
-	}
-	if len(models) == 0 {
-		models = s.Models
-	}
-	pending, latest := s.mark.Pending, models
-	if len(pending) > 0 {
-		latest = pending[len(pending)-1].Models
-	}
-	if !sameSettings(latest, s.Models) {
-		pending = append(pending, stored.Change{Offset: max(s.offset, s.mark.Answered), Models: s.Models})
-	}
-	for ; len(pending) > 0 && pending[0].Offset <= s.offset; pending = pending[1:] {
-		_, err := engine.Open(pending[0].Models, options)
-		_, conflict := errors.AsType[*engine.ConflictError](err)
-		switch {
-		case err == nil:
-			models = pending[0].Models
-		case !conflict || len(pending) == 1:
-			return err
-		}
-		// Otherwise the change was refused, so it answered nothing, and has since been taken back.
-	}
-	if s.mark.Pending, s.until = pending, math.MaxInt64; len(pending) > 0 {
-		s.until = pending[0].Offset
-		s.logger.Info("earlier settings apply to records that may have been answered already", "until_offset", s.until)
-	}
-	s.pipeline, err = pipeline.Open(models, options)
-	return err
-}
-
-func sameSettings(a, b engine.Models) bool {
-	textA, _ := json.Marshal(a) // checked settings hold only finite numbers
-	textB, _ := json.Marshal(b)
-	return bytes.Equal(textA, textB)
 }

@@ -10,6 +10,7 @@ import (
 	"iter"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,7 +19,6 @@ import (
 	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
-	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -66,6 +66,11 @@ type Runner struct {
 	log    Log
 	join   func(ctx context.Context, work func(context.Context, share) error) error
 
+	own atomic.Pointer[ownSettings]
+	// reloading is held while own is being replaced.
+	reloading sync.Mutex
+	jobs      *jobs
+
 	mu              sync.Mutex
 	joined          bool
 	rebalances      uint64
@@ -74,8 +79,14 @@ type Runner struct {
 	topicPartitions int
 }
 
+// Client is the part of a stream.Client that a runner uses.
+type Client interface {
+	Log
+	Consume(ctx context.Context, group stream.Group, work func(context.Context, *stream.Assignment) error) error
+}
+
 // New returns a runner that has not joined its group yet.
-func New(client *stream.Client, config Config) *Runner {
+func New(client Client, config Config) *Runner {
 	r := newRunner(client, config)
 	r.join = func(ctx context.Context, work func(context.Context, share) error) error {
 		return client.Consume(ctx, config.Group, func(ctx context.Context, a *stream.Assignment) error {
@@ -90,7 +101,10 @@ func newRunner(log Log, config Config) *Runner {
 	config.Memory = cmp.Or(config.Memory, memory.New(defaultMemoryBytes))
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.Observer = cmp.Or[Observer](config.Observer, unobserved{})
-	return &Runner{config: config, log: log}
+	r := &Runner{config: config, log: log}
+	r.own.Store(&ownSettings{models: config.Models, at: nowMillis()})
+	r.jobs = &jobs{config: &r.config, log: log, turn: make(chan struct{}, 1), byID: map[string]*sharedJob{}}
+	return r
 }
 
 // Run works until ctx ends, then commits what it has applied and returns nil. Settings that do
@@ -140,19 +154,6 @@ func (r *Runner) countPartitions(ctx context.Context) {
 	}
 }
 
-// checkSettings leaves every other fault, an outage included, for the partitions to find.
-func (r *Runner) checkSettings(ctx context.Context) error {
-	count, _ := r.log.Partitions(ctx, r.config.Group.Topic)
-	for number, reachable := 0, true; number < count && reachable; number++ {
-		_, err := engine.Open(r.config.Models, engine.Options{Source: stored.Unfenced(ctx, r.config.Store, number)})
-		if stop := StopFor(err); stop != nil && stop.Cause == SettingsConflict {
-			return stop
-		}
-		reachable = err == nil || StopFor(err) != nil
-	}
-	return nil
-}
-
 // errRejoin ends a generation so that the group says again who owns what.
 var errRejoin = errors.New("rejoin the group")
 
@@ -163,8 +164,8 @@ func (r *Runner) work(ctx context.Context, s share) error {
 		owned[i] = newPartition(r, number, s, shared)
 	}
 	r.config.Logger.Info("joined the group", "group", r.config.Group.Name, "partitions", fmt.Sprint(s.partitions))
-	r.own(owned, true)
-	defer r.own(nil, false)
+	r.assign(owned, true)
+	defer r.assign(nil, false)
 
 	group, ctx := errgroup.WithContext(ctx)
 	for _, p := range owned {
@@ -185,7 +186,7 @@ func (r *Runner) work(ctx context.Context, s share) error {
 	return nil
 }
 
-func (r *Runner) own(owned []*partition, joined bool) {
+func (r *Runner) assign(owned []*partition, joined bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.owned, r.joined = owned, joined

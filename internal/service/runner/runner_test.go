@@ -104,7 +104,7 @@ func TestACleanHandoverRepeatsNothingAndTakesNewSettingsAtOnce(t *testing.T) {
 		require.Len(t, predictions, 100)
 		assert.NotContains(t, predictions[49], "weights")
 		assert.Contains(t, predictions[50], "weights")
-		assert.EqualValues(t, 100, w.groupOffsets[home])
+		assert.EqualValues(t, 101, w.groupOffsets[home], "the events, and the report of the change")
 	})
 }
 

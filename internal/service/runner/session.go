@@ -10,6 +10,8 @@ import (
 
 	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
@@ -48,6 +50,11 @@ type session struct {
 	// The rest belongs to the apply stage.
 	pipeline *pipeline.Pipeline
 	mark     stored.Mark
+	inForce  model.Models
+	// request is for the instance's own settings, if they must go through the log.
+	request   *admin.Record
+	barrier   *barrier
+	steppedAt time.Time
 	// The session began at offset start, applies offset next, and ends at until or with its ctx.
 	start, offset, until int64
 	// end is the log's, and caughtUp is set once a fetch has reached it.
@@ -106,6 +113,7 @@ func (p *partition) runSession(ctx, lasting context.Context, account *account) e
 	s.account.endTurn()
 	s.dropBatch()
 	if s.pipeline.Engine.Err() == nil {
+		s.passBarrier()
 		err = cmp.Or(err, s.saveLast())
 	}
 	close(s.parcels)
@@ -114,6 +122,9 @@ func (p *partition) runSession(ctx, lasting context.Context, account *account) e
 		return failure
 	}
 	_ = s.reportOffset() // the next owner reports it too
+	if err == nil && ctx.Err() == nil && s.barrier != nil && s.barrier.request.Type == admin.Swap {
+		return s.swapIfPrepared(s.barrier.request)
+	}
 	return err
 }
 
@@ -132,6 +143,7 @@ func (s *session) begin(ctx context.Context) error {
 		return err
 	}
 	s.pipeline.Engine.Saved()
+	s.writeAdmin(ctx)
 	s.shown = s.pipeline.Engine.Summary()
 	s.announce()
 	s.logger.Info("resumed", "offset", s.offset, "lag", s.end-s.offset)
@@ -170,6 +182,7 @@ func (s *session) apply(ctx context.Context, batches <-chan fetched) error {
 			s.confirm(took)
 		case <-s.published:
 		case <-pulse.C:
+			err = s.checkAfterPause()
 		case <-ctx.Done():
 		}
 		if err != nil {
@@ -184,6 +197,10 @@ func (s *session) accept(batch *fetched) error {
 	if batch.err != nil {
 		return batch.err
 	}
+	if err := s.checkAfterPause(); err != nil {
+		return err
+	}
+	s.readAdmin(batch.Records)
 	// It is no progress when the broker has records and sends none.
 	if batch.Next > s.offset || batch.Next >= batch.End {
 		s.progressUnlessPublishing()
@@ -265,5 +282,6 @@ func (s *session) show() {
 		status.Offset, status.Committed, status.End = s.offset, committed, s.end
 		status.Summary, status.ResidentBytes = summary, resident
 		status.Skew = skew
+		status.inForce = s.inForce
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 // Status is what one instance is doing.
@@ -48,6 +49,10 @@ type PartitionStatus struct {
 	ResidentBytes int64
 	// Skew covers the last minute or two.
 	Skew Skew
+	// OtherSettings is set while the models in force are not those that this instance has read.
+	OtherSettings bool
+
+	inForce model.Models
 }
 
 // Observer hears what the partitions do. Its methods are called concurrently, and must be quick.

@@ -78,8 +78,8 @@ func StopFor(err error) *Stop {
 		return stop
 	}
 	if conflict, ok := errors.AsType[*engine.ConflictError](err); ok {
-		return &Stop{SettingsConflict, conflict.Error(), fmt.Sprintf("Put the setting back, give the model a new name, "+
-			"or stop every instance and run `weighvane state reset --model %s`", conflict.Model)}
+		return &Stop{SettingsConflict, conflict.Error(), fmt.Sprintf("To keep the learning, run `weighvane state rebuild --model %[1]s` with these settings. "+
+			"Or put the setting back, give the model a new name, or forget it with `weighvane state reset --model %[1]s`", conflict.Model)}
 	}
 	unreadable, isUnreadable := errors.AsType[*engine.StateError](err)
 	switch {

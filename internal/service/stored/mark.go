@@ -8,6 +8,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -35,6 +36,32 @@ type Mark struct {
 
 	// Repair names the command that is rewriting the partition. Nothing runs on it meanwhile.
 	Repair string `json:"repair,omitempty"`
+	// Swap is set while the partition's owner replaces a model's state.
+	Swap *Swap `json:"swap,omitempty"`
+
+	// SettingsAt is when the settings in force were read, in Unix milliseconds.
+	SettingsAt int64 `json:"settings_at,omitempty"`
+	// Unlogged holds the reports that the owner has yet to append to the log.
+	Unlogged []*admin.Record `json:"unlogged,omitempty"`
+	// LastRepair is the id of the latest repair beside the service, whose command may repeat itself.
+	LastRepair string `json:"last_repair,omitempty"`
+	// Exclusions copies what the log says of them, for commands that read only the store.
+	Exclusions admin.Exclusions `json:"exclusions,omitempty"`
+}
+
+// Report notes a change of settings or a repair, and queues it for the log.
+func (m *Mark) Report(report *admin.Record) {
+	m.Unlogged = append(m.Unlogged, report)
+	m.SettingsAt = max(m.SettingsAt, report.SettingsAt())
+	if report.Type != admin.Repaired {
+		return
+	}
+	m.LastRepair = report.Repair.ID
+	m.Exclusions = m.Exclusions.After(report)
+	// Settings that wait for their offset must not take the model back to those it had.
+	for i := range m.Pending {
+		m.Pending[i].Models = report.Changes.Applied(m.Pending[i].Models)
+	}
 }
 
 // Change holds settings and the offset from which they apply.

@@ -3,68 +3,69 @@ package repair
 import (
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
+	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/stream"
 )
 
 // drain applies and answers, before keys move, the backlog that producers wrote under the old
 // layout. Afterwards those records would be on the wrong partition. It returns the offset reached.
-func (d *Deployment) drain(s *shelf, old *stored.Mark, count int, from, end int64, report *Report) (int64, error) {
+func (d *Deployment) drain(s *stored.Writer, old *stored.Mark, count int, from, end int64, report *Report) (int64, error) {
 	models := d.Models
-	if s.mark.Open || len(s.mark.Pending) > 0 {
+	if s.Mark.Open || len(s.Mark.Pending) > 0 {
 		// Part of the backlog may have been answered, and must be answered the same again.
 		var err error
 		if models, err = engine.StoredModels(s); err != nil {
 			return 0, err
 		}
 	}
-	p, err := pipeline.Open(models, old.Options(s, s.partition))
+	p, err := pipeline.Open(models, old.Options(s, s.Partition))
 	if err != nil {
 		return 0, err
 	}
 	until, misplaced, err := d.changeover(s, p, old, count, from, end)
 	if misplaced > 0 {
 		report.addf("On partition %d, producers used both layouts at once: look for %s in %s, as wrong_partition.",
-			s.partition, counted(misplaced, "record"), d.Outputs[pipeline.Rejected])
+			s.Partition, relearn.Counted(misplaced, "record"), d.Outputs[pipeline.Rejected])
 	}
 	if err != nil || until == from {
 		return from, err
 	}
-	routes, err := d.Routes(s.ctx, d.Kafka)
+	routes, err := d.Routes(s.Ctx, d.Kafka)
 	if err != nil {
 		return 0, err
 	}
-	outbox := d.NewOutbox(s.partition, routes)
-	err = d.Read(s.ctx, d.Group.Topic, s.partition, from, until, func(records []stream.Record) error {
+	outbox := d.NewOutbox(s.Partition, routes)
+	err = d.Read(s.Ctx, d.Group.Topic, s.Partition, from, until, func(records []stream.Record) error {
 		if err := p.Process(records, outbox.Add); err != nil {
 			return err
 		}
-		if err := outbox.Publish(s.ctx, d.Kafka); err != nil {
+		if err := outbox.Publish(s.Ctx, d.Kafka); err != nil {
 			return err
 		}
-		return s.saveIfFull(p.Engine)
+		return s.SaveIfFull(p.Engine, memoryBytes)
 	})
 	if err != nil {
 		return 0, err
 	}
-	report.addf("Learned and answered offsets %d to %d of partition %d, which were written under the old layout.", from, until-1, s.partition)
-	s.offset = until
-	return until, s.save(p.Engine)
+	report.addf("Learned and answered offsets %d to %d of partition %d, which were written under the old layout.", from, until-1, s.Partition)
+	s.Offset = until
+	return until, s.Save(p.Engine, memoryBytes)
 }
 
 // changeover returns the offset from which the new layout suits a partition's records best, and
 // how many records lie on the wrong side of it.
-func (d *Deployment) changeover(s *shelf, p *pipeline.Pipeline, old *stored.Mark, count int, from, end int64) (offset int64, misplaced int, err error) {
+func (d *Deployment) changeover(s *stored.Writer, p *pipeline.Pipeline, old *stored.Mark, count int, from, end int64) (offset int64, misplaced int, err error) {
 	offset = from
 	var onlyOld, lead, bestLead int
-	err = d.Read(s.ctx, d.Group.Topic, s.partition, from, end, func(records []stream.Record) error {
+	err = d.Read(s.Ctx, d.Group.Topic, s.Partition, from, end, func(records []stream.Record) error {
 		defer p.Engine.Trim(memoryBytes)
 		return p.Each(records, func(record *stream.Record, event *engine.Event) error {
 			key := p.Engine.KafkaKey(event)
 			if key == nil {
 				return nil
 			}
-			was, is := old.Partitioner.Partition(key, old.Partitions) == s.partition, d.Partitioner.Partition(key, count) == s.partition
+			was, is := old.Partitioner.Partition(key, old.Partitions) == s.Partition, d.Partitioner.Partition(key, count) == s.Partition
 			switch {
 			case is && !was:
 				lead--

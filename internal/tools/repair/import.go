@@ -9,15 +9,17 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/stored"
+	"github.com/weighvane/weighvane/state"
 )
 
 const importCommand = "import"
 
 // Archive is an export that has been read and checked in full.
 type Archive struct {
-	work    *scratch
-	shelves []*shelf
+	work       state.Store
+	partitions []*stored.Writer
 	// layout is the mark of a partition that has state.
 	layout stored.Mark
 }
@@ -28,7 +30,7 @@ func ReadArchive(ctx context.Context, r io.Reader) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	work, err := newScratch()
+	work, err := stored.OpenScratch()
 	if err != nil {
 		return nil, err
 	}
@@ -44,26 +46,26 @@ func ReadArchive(ctx context.Context, r io.Reader) (*Archive, error) {
 }
 
 // Close removes the temporary file.
-func (a *Archive) Close() { a.work.discard() }
+func (a *Archive) Close() { _ = a.work.Close() }
 
 func (a *Archive) unpack(ctx context.Context, in *archiveReader) error {
 	for partition, count := 0, int(in.number(maxPartitions)); partition < count && in.err == nil; partition++ {
-		s, err := openShelf(ctx, a.work, partition)
+		s, err := stored.OpenWriter(ctx, a.work, partition)
 		if err != nil {
 			return err
 		}
-		a.shelves = append(a.shelves, s)
-		s.offset = int64(in.number(math.MaxInt64))
+		a.partitions = append(a.partitions, s)
+		s.Offset = int64(in.number(math.MaxInt64))
 		empty := true
 		for name := in.bytes(); len(name) > 0 && in.err == nil; name = in.bytes() {
 			value := in.bytes()
 			switch empty = false; {
 			case in.err != nil:
 			case string(name) == stored.MarkName:
-				in.err = s.adoptMark(value)
+				in.err = adoptMark(s, value)
 			default:
 				if _, in.err = engine.Unseal(string(name), value); in.err == nil {
-					err = s.put(string(name), value)
+					err = s.Add(string(name), value)
 				}
 			}
 			if err != nil {
@@ -71,10 +73,10 @@ func (a *Archive) unpack(ctx context.Context, in *archiveReader) error {
 			}
 		}
 		if !empty && in.err == nil {
-			if err := s.flush(); err != nil {
+			if err := s.Flush(); err != nil {
 				return err
 			}
-			a.layout = s.mark
+			a.layout = s.Mark
 		}
 	}
 	if unreadable, ok := errors.AsType[*engine.StateError](in.err); ok && unreadable.Version != 0 {
@@ -83,20 +85,20 @@ func (a *Archive) unpack(ctx context.Context, in *archiveReader) error {
 	return in.close()
 }
 
-func (s *shelf) adoptMark(value []byte) error {
+func adoptMark(s *stored.Writer, value []byte) error {
 	mark, err := stored.ReadMark(stored.Source(func([]string) ([][]byte, error) { return [][]byte{value}, nil }))
 	if err == nil {
-		s.mark = *mark
+		s.Mark = *mark
 	}
 	return err
 }
 
 func (a *Archive) verify() error {
-	if a.layout.Partitions != len(a.shelves) || len(a.shelves) == 0 {
+	if a.layout.Partitions != len(a.partitions) || len(a.partitions) == 0 {
 		return damagedFile(errors.New("its partitions do not agree on their number"))
 	}
-	for _, s := range a.shelves {
-		if s.mark.Partitions == 0 {
+	for _, s := range a.partitions {
+		if s.Mark.Partitions == 0 {
 			continue
 		}
 		e, err := engine.OpenStored(s)
@@ -104,7 +106,7 @@ func (a *Archive) verify() error {
 			err = s.Scan(func(name string, value []byte) error { return e.Restore(name, value, &engine.Changes{}) })
 		}
 		if err != nil {
-			return fmt.Errorf("partition %d of the file: %w", s.partition, err)
+			return fmt.Errorf("partition %d of the file: %w", s.Partition, err)
 		}
 	}
 	return nil
@@ -130,11 +132,11 @@ func (d *Deployment) Import(ctx context.Context, a *Archive, replace bool, from 
 		return nil, err
 	}
 	moving := d.CheckLayout(&a.layout, len(positions)) != nil
-	report := Report{fmt.Sprintf("Imported the state of %s.", counted(len(a.shelves), "partition"))}
+	report := Report{fmt.Sprintf("Imported the state of %s.", relearn.Counted(len(a.partitions), "partition"))}
 	offsets, reasons := make([]int64, len(positions)), make([]string, len(positions))
 	for i := range positions {
 		p := &positions[i]
-		if i >= len(a.shelves) || p.replaced != "" {
+		if i >= len(a.partitions) || p.replaced != "" {
 			// Whatever the group has read there since, the file has not learned it.
 			p.group, p.grouped = 0, false
 		}
@@ -142,32 +144,32 @@ func (d *Deployment) Import(ctx context.Context, a *Archive, replace bool, from 
 			return nil, err
 		}
 	}
-	staged := a.shelves
+	staged := a.partitions
 	if moving {
-		for i, p := range positions[:min(len(positions), len(a.shelves))] {
+		for i, p := range positions[:min(len(positions), len(a.partitions))] {
 			if p.replaced != "" {
 				continue
 			}
-			if offsets[i], err = d.drain(a.shelves[i], &a.layout, len(positions), offsets[i], p.End, &report); err != nil {
+			if offsets[i], err = d.drain(a.partitions[i], &a.layout, len(positions), offsets[i], p.End, &report); err != nil {
 				return nil, explain(err)
 			}
 		}
-		work, err := newScratch()
+		work, err := stored.OpenScratch()
 		if err != nil {
 			return nil, err
 		}
-		defer work.discard()
-		if staged, err = d.move(ctx, a.shelves, work, len(positions)); err != nil {
+		defer work.Close()
+		if staged, err = d.move(ctx, a.partitions, work, len(positions)); err != nil {
 			return nil, err
 		}
-		report.addf("Moved each key to its place among %s, by %s.", counted(len(staged), "partition"), d.Partitioner)
+		report.addf("Moved each key to its place among %s, by %s.", relearn.Counted(len(staged), "partition"), d.Partitioner)
 	}
 	for i, s := range staged {
 		if err := d.settle(s, positions, offsets[i], moving); err != nil {
 			return nil, err
 		}
 		report.resumes(s, reasons[i])
-		if reached, _ := before[i].reached(); positions[i].replaced == "" && reached > s.offset {
+		if reached, _ := before[i].reached(); positions[i].replaced == "" && reached > s.Offset {
 			report.addf("  The service had come to offset %d, so it will answer the records before that again.", reached)
 		}
 	}
@@ -198,7 +200,7 @@ func (d *Deployment) checkVacant(ctx context.Context) error {
 }
 
 func (d *Deployment) checkSettings(a *Archive) error {
-	for _, s := range a.shelves {
+	for _, s := range a.partitions {
 		if _, err := engine.Open(d.Models, engine.Options{Source: s}); err != nil {
 			return fmt.Errorf("the file does not fit the settings: %w. Import it under the settings that it was learned with", err)
 		}
@@ -206,27 +208,27 @@ func (d *Deployment) checkSettings(a *Archive) error {
 	return nil
 }
 
-// move returns shelves in work that hold the same keys among another number of partitions.
-func (d *Deployment) move(ctx context.Context, old []*shelf, work *scratch, count int) ([]*shelf, error) {
-	moved, err := openShelves(ctx, work, count)
+// move returns partitions in work that hold the same keys among another number of partitions.
+func (d *Deployment) move(ctx context.Context, old []*stored.Writer, work state.Store, count int) ([]*stored.Writer, error) {
+	moved, err := stored.OpenWriters(ctx, work, count)
 	if err != nil {
 		return nil, err
 	}
-	var from, to []engine.Shelf
+	var from, to []engine.StoredPartition
 	for _, s := range old {
 		from = append(from, s)
 	}
 	for i, s := range moved {
 		if to = append(to, s); i < len(old) {
-			s.mark, s.offset = old[i].mark, old[i].offset
+			s.Mark, s.Offset = old[i].Mark, old[i].Offset
 		}
 	}
 	return moved, engine.Move(from, to, func(key []byte) int { return d.Partitioner.Partition(key, count) })
 }
 
 // settle finishes a staged partition.
-func (d *Deployment) settle(s *shelf, positions []Position, offset int64, moved bool) error {
-	if !moved && s.mark.Partitions == 0 {
+func (d *Deployment) settle(s *stored.Writer, positions []Position, offset int64, moved bool) error {
+	if !moved && s.Mark.Partitions == 0 {
 		if err := d.stageEmpty(s, nil); err != nil {
 			return err
 		}
@@ -234,8 +236,8 @@ func (d *Deployment) settle(s *shelf, positions []Position, offset int64, moved 
 	if err := d.point(s, positions, offset); err != nil {
 		return err
 	}
-	if moved || positions[s.partition].replaced != "" {
-		s.markInherited()
+	if moved || positions[s.Partition].replaced != "" {
+		s.MarkInherited()
 	}
-	return s.flush()
+	return s.Flush()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/internal/tools/repair"
 	"github.com/weighvane/weighvane/state"
@@ -95,7 +96,7 @@ func TestGrownTopicLosesNoneOfItsBacklog(t *testing.T) {
 	assert.Contains(t, must(w.load(w.export(), true, ""))(t).String(), "written under the old layout")
 	assert.Equal(t, twin.apply(events[200:]...), w.answer(events[400:]...))
 
-	_, err := w.Rebuild(t.Context(), repair.Rebuild{})
+	_, err := w.Rebuild(t.Context(), admin.Repair{})
 	assert.ErrorContains(t, err, "another layout of partitions")
 }
 

@@ -215,6 +215,11 @@ func (s *saved) checkUsable(command string) error {
 	switch {
 	case s.unreadable != nil:
 		return runner.StopFor(s.unreadable)
+	case s.mark != nil && s.mark.Swap != nil:
+		return &runner.Stop{
+			Cause: runner.RepairUnfinished, Detail: "the service is swapping a model's state, or was stopped while it did",
+			Remedy: "Wait a moment or, if no instance is running, start one, which finishes the swap",
+		}
 	case s.mark != nil && s.mark.Repair != "" && s.mark.Repair != command:
 		return runner.Unfinished(s.mark.Repair)
 	}

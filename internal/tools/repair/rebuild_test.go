@@ -12,12 +12,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/tools/repair"
 )
 
 // badMinute is seconds 120 to 179.
-func badMinute(t *testing.T) []repair.Stretch {
-	return []repair.Stretch{must(repair.ParseTimes("2099-01-05T10:02Z..2099-01-05T10:03Z"))(t)}
+func badMinute(t *testing.T) []admin.Stretch {
+	return []admin.Stretch{must(admin.ParseTimes("2099-01-05T10:02Z..2099-01-05T10:03Z"))(t)}
 }
 
 func withoutBadMinute(events []event) []event {
@@ -55,7 +56,7 @@ func TestRebuildEqualsAReplayWithoutTheStretch(t *testing.T) {
 	w, events := newWorld(t, fileStore(t), 2), traffic(21, 400)
 	first := w.answer(events[:200]...)
 	w.send(events[200:220]...)
-	must(w.Rebuild(t.Context(), repair.Rebuild{Skip: badMinute(t)}))(t)
+	must(w.Rebuild(t.Context(), admin.Repair{Skip: badMinute(t)}))(t)
 	require.Empty(t, w.published())
 
 	twin := newTwin(t, w.Models)
@@ -76,7 +77,7 @@ func TestRebuildOfOneModelLeavesTheOthers(t *testing.T) {
 	t.Parallel()
 	w, events := newWorld(t, fileStore(t), 2), append(traffic(22, 300), tick(1000))
 	w.answer(events[:200]...)
-	must(w.Rebuild(t.Context(), repair.Rebuild{Model: "load", Skip: badMinute(t)}))(t)
+	must(w.Rebuild(t.Context(), admin.Repair{Model: "load", Skip: badMinute(t)}))(t)
 
 	twin := newTwin(t, w.Models)
 	twin.apply(slices.DeleteFunc(slices.Clone(events[:200]), func(e event) bool {
@@ -104,11 +105,11 @@ func TestRebuildCreditsTheArmThatWasShown(t *testing.T) {
 			live.apply(events[len(events)-1])
 		}
 	}
-	w.answer(append(events, tick(1000))...)
+	w.answer(append(events, tick(400), tick(1000))...)
 
 	// The second starts from a state whose draws a plain replay could not repeat.
 	for range 2 {
-		must(w.Rebuild(t.Context(), repair.Rebuild{Skip: badMinute(t)}))(t)
+		must(w.Rebuild(t.Context(), admin.Repair{Skip: badMinute(t)}))(t)
 		assert.Empty(t, w.show().Models["button"].Rejections)
 		for _, arm := range w.learner("button", "").Experiment.Arms {
 			assert.Equal(t, trials[arm.Arm], arm.Trials, arm.Arm)
@@ -117,7 +118,7 @@ func TestRebuildCreditsTheArmThatWasShown(t *testing.T) {
 	}
 
 	require.NoError(t, w.kafka.Fake.DeleteRecords("outputs", 0, w.seen))
-	assert.Contains(t, must(w.Rebuild(t.Context(), repair.Rebuild{Skip: badMinute(t)}))(t).String(), "which arm was shown: 220 decisions")
+	assert.Contains(t, must(w.Rebuild(t.Context(), admin.Repair{Skip: badMinute(t)}))(t).String(), "which arm was shown: 220 decisions")
 	assert.Equal(t, "#400", predictions(t, w.answer(event{"button", `{"type":"predict","model":"button"}`, 1001}), "button")[0].ID)
 }
 
@@ -129,8 +130,8 @@ func TestRebuildFollowsOutcomesThatNameAutomaticIDs(t *testing.T) {
 		events = append(events, event{"s", fmt.Sprintf(`{"model":"demand","id":"#%d","value":%d}`, n, n), n})
 	}
 	w.answer(events...)
-	skip := []repair.Stretch{must(repair.ParseOffsets("0..1"))(t), must(repair.ParseOffsets("0:8.."))(t)}
-	must(w.Rebuild(t.Context(), repair.Rebuild{Skip: skip}))(t)
+	skip := []admin.Stretch{must(admin.ParseOffsets("0..1"))(t), must(admin.ParseOffsets("0:8.."))(t)}
+	must(w.Rebuild(t.Context(), admin.Repair{Skip: skip}))(t)
 	assert.EqualValues(t, 5, w.learner("demand", "s").Rounds)
 	assert.Equal(t, "#11", predictions(t, w.answer(event{"s", `{"model":"demand","id":"#10","value":1}`, 10}), "demand")[0].ID)
 }
@@ -138,28 +139,28 @@ func TestRebuildFollowsOutcomesThatNameAutomaticIDs(t *testing.T) {
 func TestRebuildRefusesWhatWouldGoWrongUnseen(t *testing.T) {
 	t.Parallel()
 	w, events := newWorld(t, fileStore(t), 2), traffic(23, 200)
-	refusal := func(what repair.Rebuild) error {
+	refusal := func(what admin.Repair) error {
 		before := w.dump()
 		_, err := w.Rebuild(t.Context(), what)
 		assert.Equal(t, before, w.dump())
 		return err
 	}
-	skipping := func(offsets string) repair.Rebuild {
-		return repair.Rebuild{Skip: []repair.Stretch{must(repair.ParseOffsets(offsets))(t)}}
+	skipping := func(offsets string) admin.Repair {
+		return admin.Repair{Skip: []admin.Stretch{must(admin.ParseOffsets(offsets))(t)}}
 	}
-	assert.ErrorContains(t, refusal(repair.Rebuild{}), "nothing to rebuild up to")
+	assert.ErrorContains(t, refusal(admin.Repair{}), "nothing to rebuild up to")
 	w.answer(events[:100]...)
-	assert.ErrorContains(t, refusal(repair.Rebuild{Model: "laod"}), "the models are button, demand, load")
+	assert.ErrorContains(t, refusal(admin.Repair{Model: "laod"}), "the models are button, demand, load")
 	assert.ErrorContains(t, refusal(skipping("5..9")), "PARTITION:FIRST..LAST")
 	assert.ErrorContains(t, refusal(skipping("2:5..9")), "last partition is 1")
-	assert.ErrorContains(t, refusal(repair.Rebuild{Skip: badMinute(t)}), "nothing was changed")
+	assert.ErrorContains(t, refusal(admin.Repair{Skip: badMinute(t)}), "nothing was changed")
 
 	w.send(events[100:]...)
-	assert.Contains(t, must(w.Rebuild(t.Context(), repair.Rebuild{Skip: badMinute(t)}))(t).String(), "has yet to apply")
+	assert.Contains(t, must(w.Rebuild(t.Context(), admin.Repair{Skip: badMinute(t)}))(t).String(), "has yet to apply")
 
 	w.truncate(1, 10)
-	assert.ErrorContains(t, refusal(repair.Rebuild{}), "retention has removed the records of partition 1 before offset 10")
-	assert.Contains(t, must(w.Rebuild(t.Context(), repair.Rebuild{AllowPartial: true}))(t).String(), "Earlier history is lost")
+	assert.ErrorContains(t, refusal(admin.Repair{}), "retention has removed the records of partition 1 before offset 10")
+	assert.Contains(t, must(w.Rebuild(t.Context(), admin.Repair{AllowPartial: true}))(t).String(), "Earlier history is lost")
 	assert.NotEmpty(t, w.answer())
 }
 

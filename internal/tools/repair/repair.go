@@ -14,10 +14,14 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/config"
+	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )
+
+// memoryBytes is how much state an engine keeps in memory while it relearns.
+const memoryBytes = 128 << 20
 
 // Deployment is a service's Kafka, store and settings.
 type Deployment struct {
@@ -58,40 +62,12 @@ func (d *Deployment) begin(ctx context.Context) ([]Position, error) {
 	}
 	if members > 0 {
 		return nil, fmt.Errorf("group %q has %s: stop every instance first. One that crashed still counts for %s",
-			d.Group.Name, counted(members, "live member"), cmp.Or(d.Group.SessionTimeout, 6*time.Second))
+			d.Group.Name, relearn.Counted(members, "live member"), cmp.Or(d.Group.SessionTimeout, 6*time.Second))
 	}
 	return d.Survey(ctx)
 }
 
-func counted[N int | int64 | uint64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // Read visits a partition's records from one offset up to, but not including, another.
 func (d *Deployment) Read(ctx context.Context, topic string, partition int, from, to int64, visit func([]stream.Record) error) error {
-	for shown := time.Now(); from < to; {
-		batch, err := d.Kafka.Fetch(ctx, topic, partition, from, time.Second)
-		if err != nil {
-			return err
-		}
-		if batch.End <= from {
-			return fmt.Errorf("partition %d of %s now ends at offset %d, before %d", partition, topic, batch.End, to)
-		}
-		records := batch.Records
-		for len(records) > 0 && records[len(records)-1].Offset >= to {
-			records = records[:len(records)-1]
-		}
-		if err := visit(records); err != nil {
-			return err
-		}
-		from = batch.Next
-		if batch.Release(); time.Since(shown) > 5*time.Second {
-			d.Logger.Info("reading", "topic", topic, "partition", partition, "offset", from, "until", to)
-			shown = time.Now()
-		}
-	}
-	return nil
+	return relearn.Reader{Log: d.Kafka, Logger: d.Logger}.Read(ctx, topic, partition, from, to, visit)
 }

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/weighvane/weighvane/internal/base/fence"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/stored"
 )
 
@@ -29,18 +28,20 @@ func (d *Deployment) ResetAll(ctx context.Context, from From) (Report, error) {
 	if from == Earliest && !slices.ContainsFunc(positions, func(p Position) bool { return p.First > 0 || p.replaced != "" }) {
 		used = nil
 	}
-	work, err := newScratch()
+	work, err := stored.OpenScratch()
 	if err != nil {
 		return nil, err
 	}
-	defer work.discard()
-	staged, err := openShelves(ctx, work, len(positions))
+	defer work.Close()
+	staged, err := stored.OpenWriters(ctx, work, len(positions))
 	if err != nil {
 		return nil, err
 	}
 	report := Report{"Forgot everything that was learned."}
 	for i, s := range staged {
 		offset, why := restart(positions, i, from)
+		// Requests for settings that the log still has are older than this.
+		s.Mark.SettingsAt = settingsAt(positions)
 		if err := errors.Join(d.point(s, positions, offset), d.stageEmpty(s, used)); err != nil {
 			return nil, err
 		}
@@ -66,8 +67,8 @@ func anyReached(positions []Position) bool {
 	return slices.ContainsFunc(positions, func(p Position) bool { return p.stored || p.grouped })
 }
 
-func (r *Report) resumes(s *shelf, why string) {
-	r.addf("Partition %d goes on from offset %d (%s).", s.partition, s.offset, why)
+func (r *Report) resumes(s *stored.Writer, why string) {
+	r.addf("Partition %d goes on from offset %d (%s).", s.Partition, s.Offset, why)
 }
 
 // usedIDs returns, by model, a number that no automatic id is above. Where the state cannot say,
@@ -89,7 +90,7 @@ func (d *Deployment) usedIDs(ctx context.Context, positions []Position) (map[str
 	return used, nil
 }
 
-func (d *Deployment) stageEmpty(s *shelf, usedIDs map[string]uint64) error {
+func (d *Deployment) stageEmpty(s *stored.Writer, usedIDs map[string]uint64) error {
 	e, err := engine.Open(d.Models, engine.Options{Source: s})
 	if err != nil {
 		return err
@@ -97,68 +98,34 @@ func (d *Deployment) stageEmpty(s *shelf, usedIDs map[string]uint64) error {
 	for model, highest := range usedIDs {
 		e.ReserveIDs(model, highest)
 	}
-	return s.save(e)
+	return s.Save(e, memoryBytes)
 }
 
 // ResetModel forgets one model, which then starts under its present settings. Offsets stay.
 func (d *Deployment) ResetModel(ctx context.Context, model string) (Report, error) {
+	return d.forget(ctx, admin.Repair{Op: admin.Reset, Model: model})
+}
+
+// Drop deletes what a model that has left the settings had stored.
+func (d *Deployment) Drop(ctx context.Context, model string) (Report, error) {
+	if d.has(model) {
+		return nil, fmt.Errorf("model %s is still in the settings: remove it there, then drop it", model)
+	}
+	return d.forget(ctx, admin.Repair{Op: admin.Drop, Model: model})
+}
+
+func (d *Deployment) forget(ctx context.Context, what admin.Repair) (Report, error) {
 	ctx = fence.Freeing(ctx)
-	command := "reset --model " + model
 	positions, err := d.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	work, err := newScratch()
-	if err != nil {
-		return nil, err
-	}
-	defer work.discard()
-	var staged []*shelf
-	var forgotten engine.Totals
-	known := map[string]bool{}
 	for _, p := range positions {
-		if err := p.checkUsable(command); err != nil {
-			return nil, err
-		}
-		if !p.stored {
-			continue
-		}
-		live := stored.Unfenced(ctx, d.Store, p.Partition)
-		e, err := engine.OpenStored(live)
-		if err != nil {
-			return nil, explain(err)
-		}
-		for name, summary := range e.Summary().Models {
-			if known[name] = true; name == model {
-				forgotten.Add(summary.Totals)
-			}
-		}
-		used, err := engine.HighestIDs(live)
-		if err != nil {
-			return nil, err
-		}
-		s, err := openShelf(ctx, work, p.Partition)
-		if err != nil {
-			return nil, err
-		}
-		s.offset, staged = p.offset, append(staged, s)
-		if err := d.stageEmpty(s, used); err != nil {
+		if err := p.checkUsable(markedAs(&what)); err != nil {
 			return nil, err
 		}
 	}
-	switch {
-	case !known[model] && d.has(model):
-		return Report{fmt.Sprintf("Model %s has no stored state, so nothing was changed.", model)}, nil
-	case !known[model]:
-		return nil, unknownModel(model, slices.Concat(slices.Collect(maps.Keys(known)), slices.Collect(maps.Keys(d.Models))))
-	}
-	report := Report{fmt.Sprintf("Forgot model %s: %s, %s learned.", model, counted(forgotten.Keys, "key"), counted(forgotten.Learned, "round"))}
-	return report, d.replaceModel(ctx, command, model, positions, staged)
-}
-
-func unknownModel(model string, known []string) error {
-	slices.Sort(known)
-	return fmt.Errorf("there is no model %q; the models are %s", model, strings.Join(slices.Compact(known), ", "))
+	return d.replace(ctx, what, positions)
 }
 
 // KeepLearned leaves what was learned, and sets where each partition goes on in the log as it is now.
@@ -168,8 +135,8 @@ func (d *Deployment) KeepLearned(ctx context.Context, from From) (Report, error)
 		return nil, err
 	}
 	report := Report{"Kept what was learned."}
-	// Each partition takes one commit, so the plan is kept on shelves that have no lease yet.
-	var planned []*shelf
+	// Each partition takes one commit, so the plan is kept in writers that have no lease yet.
+	var planned []*stored.Writer
 	for _, p := range positions {
 		if err := p.checkUsable(""); err != nil {
 			return nil, err
@@ -185,7 +152,7 @@ func (d *Deployment) KeepLearned(ctx context.Context, from From) (Report, error)
 		if err != nil {
 			return nil, err
 		}
-		s := &shelf{ctx: ctx, store: d.Store, partition: p.Partition, mark: *p.mark, offset: p.offset}
+		s := stored.NewWriter(ctx, d.Store, p.Partition, *p.mark, p.offset)
 		if err := d.point(s, positions, offset); err != nil {
 			return nil, err
 		}
@@ -199,13 +166,13 @@ func (d *Deployment) KeepLearned(ctx context.Context, from From) (Report, error)
 		return nil, err
 	}
 	for _, s := range planned {
-		if s.lease, err = d.Store.Acquire(ctx, s.partition); err != nil {
+		if s.Lease, err = d.Store.Acquire(ctx, s.Partition); err != nil {
 			return nil, err
 		}
-		if positions[s.partition].replaced != "" {
-			s.markInherited()
+		if positions[s.Partition].replaced != "" {
+			s.MarkInherited()
 		}
-		if err := s.flush(); err != nil {
+		if err := s.Flush(); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/model"
+	"github.com/weighvane/weighvane/internal/service/admin"
+	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
@@ -22,6 +24,8 @@ type Overview struct {
 	Partitioner stream.Partitioner             `json:"partitioner"`
 	Partitions  []PartitionOverview            `json:"partitions"`
 	Models      map[string]engine.ModelSummary `json:"models"`
+	// Exclusions lists the stretches that rebuilds leave out.
+	Exclusions []Exclusion `json:"exclusions,omitempty"`
 }
 
 // PartitionOverview is one partition of an Overview.
@@ -44,6 +48,7 @@ func Show(ctx context.Context, store state.Store, model string) (*Overview, erro
 	}
 	o := &Overview{Partitions: make([]PartitionOverview, len(partitions)), Models: map[string]engine.ModelSummary{}}
 	var known []string
+	var remembered []admin.Exclusions
 	for i, p := range partitions {
 		shown := &o.Partitions[i]
 		*shown = PartitionOverview{Partition: i, Stop: runner.StopFor(p.checkUsable(""))}
@@ -54,6 +59,7 @@ func Show(ctx context.Context, store state.Store, model string) (*Overview, erro
 			continue
 		}
 		o.Topic, o.Partitioner = p.mark.Topic, p.mark.Partitioner
+		remembered = append(remembered, p.mark.Exclusions)
 		e, err := engine.OpenStored(stored.Unfenced(ctx, store, i))
 		if isUnreadable(err) {
 			shown.Stop = runner.StopFor(err)
@@ -67,8 +73,9 @@ func Show(ctx context.Context, store state.Store, model string) (*Overview, erro
 		maps.DeleteFunc(summary.Models, func(name string, _ engine.ModelSummary) bool { return model != "" && name != model })
 		o.add(shown, summary)
 	}
+	o.Exclusions = listExclusions(remembered, model)
 	if len(known) > 0 && len(o.Models) == 0 {
-		return nil, unknownModel(model, known)
+		return nil, relearn.UnknownModel(model, known)
 	}
 	return o, nil
 }

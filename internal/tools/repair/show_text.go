@@ -50,6 +50,12 @@ func (o *Overview) String() string {
 			line("%s\t%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d\t%+.1f%%\t%s", name, m.Kind, m.Rule, m.Keys, m.Events, m.Learned,
 				m.Open, m.Expired, rejected, 100*m.Overall.Gain(m.Kind), describeSwitches(m.Switches))
 		}
+		if len(o.Exclusions) > 0 {
+			line("\nID\tMODELS\tLEFT OUT BY REBUILDS")
+		}
+		for _, e := range o.Exclusions {
+			line("%s\t%s\t%s", e.ID, strings.Join(e.Models, ", "), e.Stretch)
+		}
 		for _, p := range o.Partitions {
 			if p.Stop != nil {
 				line("\nPartition %d: %v", p.Partition, p.Stop)

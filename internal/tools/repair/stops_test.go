@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/internal/tools/repair"
@@ -28,7 +29,7 @@ import (
 
 type command func(*world) (repair.Report, error)
 
-func rebuild(w *world) (repair.Report, error)   { return w.Rebuild(w.Context(), repair.Rebuild{}) }
+func rebuild(w *world) (repair.Report, error)   { return w.Rebuild(w.Context(), admin.Repair{}) }
 func resetAll(w *world) (repair.Report, error)  { return w.ResetAll(w.Context(), "") }
 func resetLoad(w *world) (repair.Report, error) { return w.ResetModel(w.Context(), "load") }
 func moveState(w *world) (repair.Report, error) { return w.load(w.export(), true, "") }
@@ -42,7 +43,7 @@ func TestEachRemedyGetsThePartitionRunning(t *testing.T) {
 	breakHead := func(w *world, r *testenv.Redis) { r.Client.HSet(w.Context(), "w:{1}:state", "!head", "?") }
 	breakMeta := func(w *world, _ *testenv.Redis) { w.overwrite(engine.MetaName, []byte("damaged")) }
 	newer := func(w *world, _ *testenv.Redis) {
-		w.overwrite(engine.MetaName, binary.LittleEndian.AppendUint32([]byte{2}, crc32.Checksum([]byte{2}, crc32.MakeTable(crc32.Castagnoli))))
+		w.overwrite(engine.MetaName, binary.LittleEndian.AppendUint32([]byte{200}, crc32.Checksum([]byte{200}, crc32.MakeTable(crc32.Castagnoli))))
 	}
 	changeLoss := func(w *world, _ *testenv.Redis) {
 		load := w.Models["load"]
@@ -83,7 +84,7 @@ func TestEachRemedyGetsThePartitionRunning(t *testing.T) {
 		"other partitioner":    {runner.PartitionerChanged, func(w *world, _ *testenv.Redis) { w.Partitioner = stream.CRC32 }, moveState, true},
 		"reset after a change": {runner.SettingsConflict, changeLoss, resetLoad, false},
 		"rebuild after a change": {runner.SettingsConflict, changeLoss, func(w *world) (repair.Report, error) {
-			return w.Rebuild(w.Context(), repair.Rebuild{Model: "load"})
+			return w.Rebuild(w.Context(), admin.Repair{Model: "load"})
 		}, false},
 		"interrupted": {runner.RepairUnfinished, func(w *world, _ *testenv.Redis) { require.True(w, w.interrupt(rebuild, 3)) }, rebuild, true},
 	} {
@@ -182,16 +183,16 @@ func (w *world) interrupt(run command, writes int) bool {
 
 func TestAnInterruptedCommandCanBeRunAgain(t *testing.T) {
 	t.Parallel()
-	stretch := []repair.Stretch{must(repair.ParseTimes("2099-01-05 10:01..10:02 UTC"))(t)}
+	stretch := []admin.Stretch{must(admin.ParseTimes("2099-01-05 10:01..10:02 UTC"))(t)}
 	for name, prepare := range map[string]func(w *world, file []byte) command{
 		"reset --all":   func(*world, []byte) command { return resetAll },
 		"reset --model": func(*world, []byte) command { return resetLoad },
 		"rebuild": func(*world, []byte) command {
-			return func(w *world) (repair.Report, error) { return w.Rebuild(w.Context(), repair.Rebuild{Skip: stretch}) }
+			return func(w *world) (repair.Report, error) { return w.Rebuild(w.Context(), admin.Repair{Skip: stretch}) }
 		},
 		"rebuild --model": func(*world, []byte) command {
 			return func(w *world) (repair.Report, error) {
-				return w.Rebuild(w.Context(), repair.Rebuild{Model: "demand", Skip: stretch})
+				return w.Rebuild(w.Context(), admin.Repair{Model: "demand", Skip: stretch})
 			}
 		},
 		"import": func(w *world, file []byte) command {

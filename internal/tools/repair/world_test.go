@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/runner"
@@ -24,7 +25,6 @@ import (
 	"github.com/weighvane/weighvane/stream"
 )
 
-// epoch lies ahead, so that no window is ever due by the wall clock and the runner adds no ticks.
 var epoch = time.Date(2099, 1, 5, 10, 0, 0, 0, time.UTC)
 
 func testModels() engine.Models {
@@ -170,6 +170,16 @@ func (w *world) send(events ...event) {
 	}
 }
 
+// tickless drops the owner's ticks, so that the events' own are all that moves the clock.
+type tickless struct{ *stream.Client }
+
+func (c tickless) Publish(ctx context.Context, topic string, partition int, records []stream.Record) error {
+	if bytes.HasPrefix(records[0].Value, []byte(`{"type":"tick"`)) {
+		return nil
+	}
+	return c.Client.Publish(ctx, topic, partition, records)
+}
+
 // run runs the service until each partition has caught up or stopped, and returns the first stop.
 func (w *world) run(meanwhile ...func()) (stop *runner.Stop) {
 	var ends []int64
@@ -178,7 +188,7 @@ func (w *world) run(meanwhile ...func()) (stop *runner.Stop) {
 	}
 	ctx, cancel := context.WithCancel(w.Context())
 	defer cancel()
-	r, ended := runner.New(w.Kafka, w.Config), make(chan error, 1)
+	r, ended := runner.New(tickless{w.Kafka}, w.Config), make(chan error, 1)
 	go func() { ended <- r.Run(ctx) }()
 	require.Eventually(w, func() bool {
 		status := r.Status()
@@ -235,11 +245,21 @@ func (w *world) load(file []byte, replace bool, from repair.From) (repair.Report
 
 func (w *world) show() *repair.Overview { return must(repair.Show(w.Context(), w.Store, ""))(w) }
 
+// timeless returns a mark without what depends on when, and how often, a command was run.
+func timeless(t *testing.T, value []byte) []byte {
+	mark := must(stored.ReadMark(stored.Source(func([]string) ([][]byte, error) { return [][]byte{value}, nil })))(t)
+	mark.SettingsAt, mark.Unlogged = 0, nil
+	return mark.Entry().Value
+}
+
 // dump returns every stored entry and member of the index, by partition and name.
 func (w *world) dump() map[string]string {
 	all := map[string]string{}
 	for p := range 8 {
 		require.NoError(w, w.Store.Scan(w.Context(), p, func(name string, value []byte) error {
+			if name == stored.MarkName {
+				value = timeless(w.T, value)
+			}
 			all[fmt.Sprint(p, " ", name)] = string(value)
 			return nil
 		}))

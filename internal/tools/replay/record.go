@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -32,6 +33,8 @@ type recordLine struct {
 	EventBase64 []byte  `json:"event_base64,omitempty"`
 	Stamp       string  `json:"stamp,omitempty"`
 	Source      string  `json:"source,omitempty"`
+	// Admin is the consumer group of an admin record.
+	Admin string `json:"admin,omitempty"`
 	Layout
 }
 
@@ -43,6 +46,7 @@ func WriteRecord(encoder *json.Encoder, record *stream.Record, layout Layout) er
 		Type: recordType, Partition: record.Partition, Offset: record.Offset, Stamp: string(pipeline.StampOf(record)), Layout: layout,
 		Source: string(pipeline.SourceOf(record)),
 	}
+	line.Admin, _ = admin.GroupOf(record)
 	if !record.Time.IsZero() {
 		line.Timestamp = new(record.Time.UnixMilli())
 	}
@@ -102,6 +106,9 @@ func ReadRecord(text []byte) (stream.Record, Layout, error) {
 	}
 	if line.Source != "" {
 		record.Headers = append(record.Headers, stream.Header{Key: pipeline.SourceHeader, Value: []byte(line.Source)})
+	}
+	if line.Admin != "" {
+		record.Headers = append(record.Headers, stream.Header{Key: admin.Header, Value: []byte(line.Admin)})
 	}
 	return record, line.Layout, nil
 }

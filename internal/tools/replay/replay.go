@@ -8,19 +8,44 @@ import (
 	"io"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
 
+// Options says how to replay. Only Models is needed.
+type Options struct {
+	Models model.Models
+	// Group is the consumer group whose changes of settings are followed, if the log has several's.
+	Group string
+	// Again shows the whole input to read, apart from the main pass. It is nil for a pipe.
+	Again func(read func(io.Reader)) error
+	// Warn hears, once each, of the reasons why outputs may not be the service's.
+	Warn func(string)
+}
+
+// Run is Options.Run with nothing but models.
+func Run(models model.Models, input io.Reader, output io.Writer) error {
+	return Options{Models: models}.Run(input, output)
+}
+
 // Run writes every output as a line, flushing whenever the input pauses. The first line of the
 // input decides whether it holds plain events or records that WriteRecord wrote.
-func Run(models engine.Models, input io.Reader, output io.Writer) error {
-	r := replayer{models: models, partitions: map[int]*partition{}, output: bufio.NewWriterSize(output, 64<<10)}
+func (o Options) Run(input io.Reader, output io.Writer) error {
+	r := &replayer{
+		Options: o, output: bufio.NewWriterSize(output, 64<<10),
+		partitions: map[int]*partition{}, histories: map[groupPartition]*admin.History{}, warned: map[string]bool{},
+	}
 	lines := NewLines(input)
 	batch := lines.Next(nil)
 	apply := r.applyEvents
 	if len(batch) > 0 && IsRecord(batch[0].Text) {
 		apply = r.applyRecords
+		var err error
+		if batch, err = r.beginRecords(lines, batch); err != nil {
+			return err
+		}
 	}
 	for ; len(batch) > 0; batch = lines.Next(batch) {
 		if err := cmp.Or(apply(batch), r.output.Flush()); err != nil {
@@ -31,46 +56,48 @@ func Run(models engine.Models, input io.Reader, output io.Writer) error {
 }
 
 type replayer struct {
-	models     engine.Models
+	Options
+	records []stream.Record
+	output  *bufio.Writer
+
+	// plain takes plain events, of which it has had so many.
+	plain      *pipeline.Pipeline
+	plainCount int64
+
 	partitions map[int]*partition
-	records    []stream.Record
-	output     *bufio.Writer
+	histories  map[groupPartition]*admin.History
+	// groups holds those that have admin records, in order of their first.
+	groups []string
+	warned map[string]bool
 }
 
-type partition struct {
-	*pipeline.Pipeline
-	// layout is that of the record being applied. With no partitions, any key belongs.
-	layout Layout
-	next   int64
-}
-
-func (r *replayer) partition(number int) (*partition, error) {
-	if p := r.partitions[number]; p != nil {
-		return p, nil
+// beginRecords finds the changes of settings, and returns the first batch that it has not applied.
+func (r *replayer) beginRecords(lines *Lines, first []Line) ([]Line, error) {
+	if r.Again != nil {
+		err := r.Again(r.survey)
+		r.chooseGroup()
+		return first, err
 	}
-	p := &partition{}
-	var err error
-	p.Pipeline, err = pipeline.Open(r.models, engine.Options{Partition: number, Place: func(key []byte) int {
-		if p.layout.Partitions <= 1 {
-			return 0
-		}
-		return p.layout.Partitioner.Partition(key, p.layout.Partitions)
-	}})
-	r.partitions[number] = p
-	return p, err
+	held, next := r.readAhead(lines, first)
+	r.chooseGroup()
+	if err := cmp.Or(r.applyRecords(held), r.output.Flush()); err != nil {
+		return nil, err
+	}
+	return <-next, nil
 }
 
-func (r *replayer) applyEvents(lines []Line) error {
-	p, err := r.partition(0)
-	if err != nil {
-		return err
+func (r *replayer) applyEvents(lines []Line) (err error) {
+	if r.plain == nil {
+		if r.plain, err = pipeline.Open(r.Models, engine.Options{}); err != nil {
+			return err
+		}
 	}
 	r.records = r.records[:0]
 	for _, line := range lines {
-		r.records = append(r.records, stream.Record{Offset: p.next, Value: line.Text})
-		p.next++
+		r.records = append(r.records, stream.Record{Offset: r.plainCount, Value: line.Text})
+		r.plainCount++
 	}
-	return p.Process(r.records, r.write)
+	return r.plain.Process(r.records, r.write)
 }
 
 func (r *replayer) applyRecords(lines []Line) error {
@@ -79,7 +106,7 @@ func (r *replayer) applyRecords(lines []Line) error {
 		if err != nil {
 			return fmt.Errorf("line %d: %w", line.Number, err)
 		}
-		p, err := r.partition(record.Partition)
+		p, err := r.partition(record.Partition, max(record.Offset, 0))
 		if err != nil {
 			return err
 		}
@@ -89,13 +116,19 @@ func (r *replayer) applyRecords(lines []Line) error {
 		if record.Offset < p.next {
 			continue // dumps that overlap were joined, and the service applied this record once
 		}
-		p.layout, p.next = layout, record.Offset+1
-		r.records = append(r.records[:0], record)
-		if err := p.Process(r.records, r.write); err != nil {
+		p.layout = layout
+		if err := p.apply(record); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (r *replayer) warn(text string) {
+	if r.Warn != nil && !r.warned[text] {
+		r.warned[text] = true
+		r.Warn(text)
+	}
 }
 
 // write leaves errors for Flush to report.

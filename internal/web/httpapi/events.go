@@ -125,5 +125,11 @@ func (s *server) ask(r *request, event intake.Event) ([]byte, *engine.Fault, err
 		return answer.Body, nil, err
 	}
 	fault := &engine.Fault{}
-	return answer.Body, fault, json.Unmarshal(answer.Body, fault)
+	err = json.Unmarshal(answer.Body, fault)
+	// This instance has the model, or the event would not have been written.
+	if fault.Reason == engine.UnknownModel {
+		return nil, nil, refusef(http.StatusServiceUnavailable, "rollout",
+			"the key's partition does not have this model yet, because instances differ in their settings: retry shortly")
+	}
+	return answer.Body, fault, err
 }

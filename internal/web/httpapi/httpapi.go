@@ -32,6 +32,9 @@ type Config struct {
 	Sources   func(context.Context) []relay.View
 	Metrics   http.Handler
 	Memory    *memory.Budget
+	Reload    func(context.Context) (*Reloaded, error)
+	// Serving returns why the instance should be sent no requests.
+	Serving func() error
 }
 
 type server struct {
@@ -104,6 +107,7 @@ func (s *server) routes() []route {
 		{post, "/v1/predict", decide | write, answerTimeout, s.predict},
 		{post, "/ofrep/v1/evaluate/flags/{model}", decide, answerTimeout, s.flag},
 		{post, "/ofrep/v1/evaluate/flags", decide, 0, refuseBulk},
+		{post, "/v1/reload", control, 0, s.reload},
 		{get, "/v1/models", read, viewTimeout, view(s.models)},
 		{get, "/v1/models/{model}/keys", read, viewTimeout, view(s.keys)},
 		{get, "/v1/models/{model}/learner", read, viewTimeout, view(s.learner)},
@@ -116,6 +120,7 @@ func (s *server) routes() []route {
 		{get, "/assets/", 0, 0, mount(http.HandlerFunc(dashboard.Serve))},
 		{get, "/healthz", 0, 0, healthz},
 		{get, "/readyz", 0, 0, s.readyz},
+		{get, "/servingz", 0, 0, s.servingz},
 	}
 }
 

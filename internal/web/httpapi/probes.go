@@ -63,6 +63,16 @@ func (s *server) readyz(w http.ResponseWriter, r *request) error {
 	return reply(w, http.StatusServiceUnavailable, ready)
 }
 
+// servingz is for load balancers. A stopped partition fails its own keys' requests whichever instance
+// takes them, so it is no reason to shun its owner.
+func (s *server) servingz(w http.ResponseWriter, _ *request) error {
+	if err := s.Serving(); err != nil {
+		return refusef(http.StatusServiceUnavailable, "unavailable", "%v", err)
+	}
+	send(w, http.StatusOK, []byte(`{"serving":true}`+"\n"))
+	return nil
+}
+
 func healthz(w http.ResponseWriter, _ *request) error {
 	send(w, http.StatusOK, []byte(`{"alive":true}`+"\n"))
 	return nil

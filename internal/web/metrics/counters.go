@@ -3,6 +3,7 @@ package metrics
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sync/atomic"
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/model"
@@ -21,7 +22,7 @@ const noModel = ""
 type modelCounters struct {
 	events, learned, skipped, expired, clamps, formulaFailures *prometheus.CounterVec
 	conflicts, rejections, loss, reward, unmatched             *prometheus.CounterVec
-	models                                                     engine.Models
+	models                                                     atomic.Pointer[engine.Models]
 }
 
 func newModelCounters(factory promauto.Factory, models engine.Models) *modelCounters {
@@ -29,7 +30,6 @@ func newModelCounters(factory promauto.Factory, models engine.Models) *modelCoun
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{"model"}, labels...))
 	}
 	c := &modelCounters{
-		models:          models,
 		events:          vector("weighvane_events_total", "Events applied, rejected ones included."),
 		learned:         vector("weighvane_learned_rounds_total", "Rounds that were learned from."),
 		skipped:         vector("weighvane_skipped_rounds_total", "Rounds scored but not learned from, because of a freeze, pin or reset."),
@@ -42,13 +42,19 @@ func newModelCounters(factory promauto.Factory, models engine.Models) *modelCoun
 		loss:            vector("weighvane_loss_total", "Loss of learned rounds. The net loss is this less weighvane_reward_total.", "of"),
 		reward:          vector("weighvane_reward_total", "Negative loss of learned rounds: a bandit's reward scaled to [0, 1], or growth in log wealth.", "of"),
 	}
+	c.declare(models)
+	c.events.WithLabelValues(noModel)
+	c.declareRejections(noModel)
+	return c
+}
+
+// declare makes the models' counters exist. Those of a model that has left stay at their last value.
+func (c *modelCounters) declare(models engine.Models) {
+	c.models.Store(&models)
 	for name := range models {
 		c.add(name, engine.Totals{}, engine.Totals{})
 		c.declareRejections(name)
 	}
-	c.events.WithLabelValues(noModel)
-	c.declareRejections(noModel)
-	return c
 }
 
 func (c *modelCounters) declareRejections(model string) {
@@ -58,9 +64,9 @@ func (c *modelCounters) declareRejections(model string) {
 }
 
 func (c *modelCounters) add(model string, before, after engine.Totals) {
-	settings, known := c.models[model]
+	settings, known := (*c.models.Load())[model]
 	if !known {
-		return // a model of earlier settings, under which a partition replays after a crash
+		return // a model of settings that are in force but are not this instance's
 	}
 	c.events.WithLabelValues(model).Add(float64(after.Events - before.Events))
 	c.learned.WithLabelValues(model).Add(float64(after.Learned - before.Learned))

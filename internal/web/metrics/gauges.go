@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"strconv"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -34,9 +35,9 @@ var (
 
 // gauges makes its series afresh at each scrape, so none outlives the partition or expert behind it.
 type gauges struct {
-	models   engine.Models
-	status   func() runner.Status
-	learners *learners
+	status func() runner.Status
+	// learners also holds the models, so that a scrape sees one edition of the settings.
+	learners atomic.Pointer[learners]
 }
 
 // Describe names nothing, which tells the registry that the series come and go.
@@ -48,13 +49,14 @@ func (g *gauges) Collect(metrics chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(rebalancesDesc, prometheus.CounterValue, float64(status.Rebalances))
 	out.gauge(topicDesc, float64(status.TopicPartitions))
 	out.partitions(status.Partitions)
-	for name, model := range g.models {
+	shown := g.learners.Load()
+	for name, model := range shown.models {
 		out.model(name, model.Kind, status.Partitions)
 	}
-	views, ok := g.learners.read(status.Partitions)
+	views, ok := shown.read(status.Partitions)
 	out.flag(readableDesc, ok)
 	for _, view := range views {
-		out.learner(view, g.learners.maxExperts)
+		out.learner(view, shown.maxExperts)
 	}
 }
 

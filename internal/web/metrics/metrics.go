@@ -38,7 +38,9 @@ type Config struct {
 
 // Metrics is a runner.Observer that counts what it hears.
 type Metrics struct {
+	reloads
 	config   Config
+	gauges   *gauges
 	registry *prometheus.Registry
 	models   *modelCounters
 	experts  *expertCounters
@@ -69,7 +71,7 @@ func New(config Config) *Metrics {
 	experts := &expertCounters{counts: map[expertLabels]expertCounts{}}
 	registry.MustRegister(experts)
 	return &Metrics{
-		config: config, registry: registry, experts: experts, models: newModelCounters(factory, config.Models),
+		reloads: newReloads(factory), config: config, registry: registry, experts: experts, models: newModelCounters(factory, config.Models),
 
 		records:            counter("weighvane_records_total", "Records of the events topic that were applied and answered, ticks included."),
 		checkpointEntries:  counter("weighvane_checkpoint_entries_total", "Entries that checkpoints wrote to the store."),
@@ -81,8 +83,16 @@ func New(config Config) *Metrics {
 
 // Handler serves the metrics, with gauges taken from status at each scrape. Call it once.
 func (m *Metrics) Handler(status func() runner.Status) http.Handler {
-	m.registry.MustRegister(&gauges{models: m.config.Models, status: status, learners: newLearners(m.config)})
+	m.gauges = &gauges{status: status}
+	m.gauges.learners.Store(newLearners(m.config))
+	m.registry.MustRegister(m.gauges, settingsInForce(status))
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+}
+
+// Reconfigure shows other models and keys from now on. It must follow Handler.
+func (m *Metrics) Reconfigure(config Config) {
+	m.models.declare(config.Models)
+	m.gauges.learners.Store(newLearners(config))
 }
 
 // Answered counts a batch.

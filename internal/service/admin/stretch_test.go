@@ -1,11 +1,11 @@
-package repair_test
+package admin_test
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/weighvane/weighvane/internal/tools/repair"
+	"github.com/weighvane/weighvane/internal/service/admin"
 )
 
 func TestTimesAsPeopleTypeThem(t *testing.T) {
@@ -15,13 +15,15 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 		"2026-01-05 11:00..13:30 Europe/Paris", "5 Jan 2026 10:00 to 12:30 GMT", "January 5, 2026, 10:00 am..12:30 PM UTC",
 		"2026-01-05 15:30..18:00 UTC+5:30", "1767607200..1767616200000", "2026-01-05\u00a010:00..12:30Z",
 	} {
-		stretch, err := repair.ParseTimes(text)
+		stretch, err := admin.ParseTimes(text)
 		if assert.NoError(t, err, text) {
 			assert.Equal(t, "the time from 2026-01-05T10:00:00Z until 2026-01-05T12:30:00Z", stretch.String(), text)
 		}
 	}
 	for _, text := range []string{"2026-01-05 UTC..", "2026-01-05Z..now"} {
-		assert.Equal(t, "the time from 2026-01-05T00:00:00Z on", must(repair.ParseTimes(text))(t).String())
+		stretch, err := admin.ParseTimes(text)
+		assert.NoError(t, err)
+		assert.Equal(t, "the time from 2026-01-05T00:00:00Z on", stretch.String())
 	}
 	for text, cause := range map[string]string{
 		"2026-01-05 10:00..12:30":                 "no time zone",
@@ -39,7 +41,7 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 		"2026-01-05 10:00 UTC..11:00..12:00":      "not a stretch",
 		"2026-01-05 10:00-12:00..2026-01-05 9:00": "does not end after",
 	} {
-		_, err := repair.ParseTimes(text)
+		_, err := admin.ParseTimes(text)
 		assert.ErrorContains(t, err, cause, text)
 	}
 }
@@ -49,10 +51,12 @@ func TestOffsetsAsPeopleTypeThem(t *testing.T) {
 		"3:10..20": "offsets 10 to 20 of partition 3", "3: 10 - 20": "offsets 10 to 20 of partition 3",
 		"7": "offsets 7 to 7", "0:7..": "the offsets from 7 on of partition 0",
 	} {
-		assert.Equal(t, want, must(repair.ParseOffsets(text))(t).String())
+		stretch, err := admin.ParseOffsets(text)
+		assert.NoError(t, err)
+		assert.Equal(t, want, stretch.String())
 	}
 	for _, text := range []string{"", "20..10", "-1..5", "1,000..2,000", "0:1..99999999999999999999"} {
-		_, err := repair.ParseOffsets(text)
+		_, err := admin.ParseOffsets(text)
 		assert.Error(t, err, text)
 	}
 }

@@ -1,4 +1,4 @@
-package repair
+package admin
 
 import (
 	"cmp"
@@ -43,18 +43,18 @@ func ParseTimes(text string) (Stretch, error) {
 	}
 	until.date = cmp.Or(until.date, from.date)
 
-	s := Stretch{byTime: true, partition: anyPartition, to: openEnd}
+	s := Stretch{ByTime: true, Partition: anyPartition, To: openEnd}
 	var err error
-	if s.from, err = from.millis(); err != nil {
+	if s.From, err = from.millis(); err != nil {
 		return Stretch{}, fmt.Errorf("%q %w", from.text, err)
 	}
 	if until.text == "" || strings.EqualFold(until.text, "now") {
 		return s, nil
 	}
-	if s.to, err = until.millis(); err != nil {
+	if s.To, err = until.millis(); err != nil {
 		return Stretch{}, fmt.Errorf("%q %w", until.text, err)
 	}
-	if s.to <= s.from {
+	if s.To <= s.From {
 		return Stretch{}, fmt.Errorf("%q does not end after it starts", text)
 	}
 	return s, nil

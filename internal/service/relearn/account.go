@@ -1,0 +1,83 @@
+package relearn
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/service/stored"
+)
+
+// checkComplete refuses, without consent, a log that lacks the start of what was learned.
+func (r *rebuild) checkComplete(first int64) error {
+	inherited, err := r.live.Load([]string{stored.InheritedName})
+	switch {
+	case r.tolerate(err) != nil:
+		return err
+	case err == nil && inherited[0] != nil:
+		r.missing = "the state was brought here from another topic or another layout of partitions"
+	case first > 0:
+		r.missing = fmt.Sprintf("retention has removed the records of partition %d before offset %d", r.Partition, first)
+	}
+	if r.missing != "" && !r.repair.AllowPartial {
+		return fmt.Errorf("%s, so a rebuild would lose what was learned before, and the controls sent then. "+
+			"Pass --allow-partial to relearn from what the log still has", r.missing)
+	}
+	return nil
+}
+
+// account sets what has been relearned beside what the live partition has counted, and describes it.
+func (r *rebuild) account(live Position) error {
+	rebuilt := r.pipeline.Engine.Summary().Models
+	var totals engine.Totals
+	var notes []string
+	for _, name := range slices.Sorted(maps.Keys(r.final)) {
+		totals.Add(rebuilt[name].Totals)
+		was, counted := live.Models[name]
+		_, running := rebuilt[name]
+		if !counted || !running || r.missing != "" {
+			continue
+		}
+		if doubt := r.compare(name, was.Events, rebuilt[name].Events); doubt != "" && !r.repair.AllowPartial {
+			return fmt.Errorf("%s. Nothing was changed there. Pass --allow-partial to rebuild all the same", doubt)
+		} else if doubt != "" {
+			notes = append(notes, "  Accepted: "+doubt+".")
+		}
+	}
+	if r.missing != "" {
+		notes = append(notes, fmt.Sprintf("  Earlier history is lost: %s.", r.missing))
+	}
+	if misplaced := totals.Rejections[input.WrongPartition]; misplaced > 0 {
+		notes = append(notes, fmt.Sprintf("  Not learned, because their keys belong on other partitions: %s.", Counted(misplaced, "record")))
+	}
+	if unconfirmed := r.relearner.Unconfirmed; unconfirmed > 0 {
+		notes = append(notes, fmt.Sprintf("  Not learned, because %s does not say which arm was shown: %s.",
+			r.job.Predictions, Counted(unconfirmed, "decision")))
+	}
+	if r.absent > 0 {
+		notes = append(notes, fmt.Sprintf("  Not learned, because the model was not in the settings then: %s. --present-settings learns them.",
+			Counted(r.absent, "record")))
+	}
+	r.outcome.Lines = append([]string{fmt.Sprintf("Partition %d relearned %s for %s, and goes on from offset %d.",
+		r.Partition, Counted(totals.Learned, "round"), Counted(totals.Keys, "key"), r.Offset)}, notes...)
+	return nil
+}
+
+// compare says how a model that was given so many events would lose or invent rounds, or returns "".
+func (r *rebuild) compare(name string, had, given uint64) string {
+	found := given + r.leftOut[name]
+	assumed := r.relearner.Assumed[name]
+	switch {
+	case found < had:
+		return fmt.Sprintf("model %s has had %s on partition %d, but only %d in the log belong to it under these settings, "+
+			"so a rebuild would lose rounds. If the others name no model, set default_model: %s",
+			name, Counted(had, "event"), r.Partition, found, name)
+	case given > had && assumed > 0:
+		return fmt.Sprintf("model %s has had %s on partition %d, but the log has %d for it, and %s has no answer to %s, "+
+			"so a rebuild could invent trials that nobody saw",
+			name, Counted(had, "event"), r.Partition, given, r.job.Predictions, Counted(assumed, "request"))
+	}
+	return ""
+}
