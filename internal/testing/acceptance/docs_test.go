@@ -16,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
@@ -106,7 +107,7 @@ func TestTheDocsCommandsRun(t *testing.T) {
 // onOwnServers swaps the usual ports for free ones, and for servers that the test starts.
 func onOwnServers(t *testing.T, script string) string {
 	if strings.Contains(script, "localhost:9092") {
-		script = strings.ReplaceAll(script, "localhost:9092", testenv.StartFakeKafka(t).Brokers[0])
+		script = strings.ReplaceAll(script, "localhost:9092", testenv.StartFakeKafka(t, kfake.AllowAutoTopicCreation()).Brokers[0])
 	}
 	if strings.Contains(script, "localhost:6379") {
 		script = strings.ReplaceAll(script, "localhost:6379", testenv.StartRedis(t).Addr)

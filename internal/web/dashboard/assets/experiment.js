@@ -57,8 +57,7 @@ export function verdictPanel(experiment) {
   return el("section", { class: `panel experiment-verdict ${experiment.verdict.ship === null ? "" : "good"}` },
     el("h2", {}, "Verdict"),
     el("strong", {}, experiment.verdict.text),
-    experiment.arms.some((arm) => arm.trials > 0) && gain.low < gain.high &&
-      note("Each trial has earned ", spelled(gain, unitsOf(experiment)), " against an even split."),
+    gain.value !== 0 && note("Each trial has earned ", spelled(gain, unitsOf(experiment)), " against an even split."),
     experiment.sample_ratio_warning && alert("warn", "Sample ratio mismatch",
       "The arms' trials do not fit the probabilities they were drawn with. Events may be lost for some arms, so distrust these rates."));
 }
@@ -107,14 +106,16 @@ export function armsPanel(experiment, colours) {
     arms.length > shownArms && note(`The ${shownArms} with most traffic, of ${format.count(arms.length)}.`));
 }
 
-/** @type {(experiment: Experiment, colours: Map<string, string>) => HTMLElement | undefined} */
-export function segmentsPanel(experiment, colours) {
+/** @type {(learner: {rule: string, experiment: Experiment}, colours: Map<string, string>) => HTMLElement | undefined} */
+export function segmentsPanel({ rule, experiment }, colours) {
   const { context } = experiment;
   if (!context) return undefined;
   if (!context.segments.length) return panel("Segments", note("No segment has enough trials yet."));
   const units = unitsOf(experiment);
   return panel("Segments",
-    el("p", {}, `Against giving everyone ${context.best_arm}, the best single arm, each trial has earned `, spelled(context.gain, units), "."),
+    rule === "fixed"
+      ? el("p", {}, `The fixed split does not use these features. The best single arm is ${context.best_arm}.`)
+      : el("p", {}, `Against giving everyone ${context.best_arm}, the best single arm, each trial has earned `, spelled(context.gain, units), "."),
     note(`The arm with the highest estimated rate among recent trials, and its lead over ${context.best_arm} there. A small lead may be chance.`),
     table([
       { title: "Segment", class: "name", cell: (s) => `${s.feature}: ${s.value}` },

@@ -22,7 +22,7 @@ export function learnerPage(root, { model, key = "", horizon }, refresh) {
 
     const { experiment } = learner;
     patch(head, heading(learner),
-      experiment && [verdictPanel(experiment), armsPanel(experiment, colours), segmentsPanel(experiment, colours)],
+      experiment && [verdictPanel(experiment), armsPanel(experiment, colours), segmentsPanel(learner, colours)],
       summary(learner));
     const rounds = points.map((p) => p.round);
     // The last point is the learner as it stands, which has no time while the log's clock does not run.
