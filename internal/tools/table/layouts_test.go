@@ -68,6 +68,7 @@ func TestLayouts(t *testing.T) {
 func TestAColumnThatLabelsRowsIsNamed(t *testing.T) {
 	for rows, want := range map[string]string{
 		"y,a,lead 1,2,1 1,2,2":                    "--horizon-column lead",
+		"y,yhat,yhat_lower,yhat_upper 1,2,1,3":    "--ignore yhat_lower,yhat_upper",
 		"y,a,store_id 1,2,7":                      `"store_id" is mixed as an expert`,
 		"y,a,n 5,2,1 1,2,2 7,2,3 1,2,4 3,2,5":     `"n" is mixed as an expert`,
 		"time,y,a,origin 2,1,2,1":                 "--cutoff-column origin",

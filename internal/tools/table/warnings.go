@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Names that suggest a role, but too weakly for a column to be given it unasked.
@@ -14,6 +15,7 @@ var (
 	cutoffLike = regexp.MustCompile(`^(cut_?off|origin|issued?|made|created|init|run|vintage|as_?of|reference|ref|train_end|last_observed)(_?(date|time|datetime|at|on|ds))?$|` +
 		`^(forecast|fcst|prediction)_?(date|time|origin|made|issued)$`)
 	horizonLike = regexp.MustCompile(`^(forecast_)?(horizon|h|steps?|lead|lead_?time|(steps|hours|days|weeks|months)_ahead|ahead)$`)
+	boundLike   = regexp.MustCompile(`(^|[_.-])(lower|upper|lwr|upr|lo|hi)(_bound|[_.-]?\d+%?)?$`)
 	labelLike   = regexp.MustCompile(`^(id|index|row|fold|window|split|year|quarter|month|week|day|weekday|hour|minute|period|t|ds|quantile|level|` +
 		`key|location|series|store|item|sku|region|site|station|zone|meter|fips)$|_id$`)
 )
@@ -39,7 +41,21 @@ func (r *rowReader) roleWarnings() (warnings []string) {
 				"--key-column, --time-column, --horizon-column or --ignore; if not, list the experts with --experts", name))
 		}
 	}
-	return warnings
+	return append(warnings, r.boundsWarning())
+}
+
+// boundsWarning needs two such columns, since the bounds of an interval come in pairs.
+func (r *rowReader) boundsWarning() string {
+	var bounds []string
+	for _, name := range r.expertNames() {
+		if boundLike.MatchString(fold(name)) {
+			bounds = append(bounds, listItem(name))
+		}
+	}
+	if len(bounds) < 2 || r.options.Experts != nil {
+		return ""
+	}
+	return "some columns are mixed as experts, but look like the bounds of intervals: if they are, give --ignore " + ShellWord(strings.Join(bounds, ","))
 }
 
 func (r *roles) unusedInLong() []int {

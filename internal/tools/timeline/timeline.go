@@ -134,7 +134,7 @@ func (t *Timeline) Warnings() []string {
 	all := slices.Concat(t.source.Warnings(), []string{t.order.repeats(t.Timing, t.source), t.order.backwards()}, t.rowWarnings.texts())
 	if t.HasHorizons() && !t.rowWarnings.informed.Load() {
 		all = append(all, "every forecast was made before any outcome of its key was known, so none used learned weights: "+
-			"give a table with more cutoffs or, if it has enough, check that times and cutoffs are in the same units")
+			"give a table with more cutoffs or, if it has enough, check the units of its times, cutoffs and horizons")
 	}
 	return slices.DeleteFunc(all, func(warning string) bool { return warning == "" })
 }
