@@ -32,18 +32,24 @@ type Event struct {
 	unseen *unseenEvent
 }
 
+// An eventDecoder has room for the event too, which would otherwise be garbage of each call.
+type eventDecoder struct {
+	*wire.Decoder
+	event engine.Event
+}
+
 // Parse reads one event as the engine will. The Event keeps text.
 func (in *Intake) Parse(text []byte) Event {
 	parser := in.parser.Load()
-	decoder := parser.decoders.Get().(*wire.Decoder)
+	decoder := parser.decoders.Get().(*eventDecoder)
 	defer parser.decoders.Put(decoder)
 	defer decoder.Release()
-	var decoded engine.Event
-	decoder.Decode(text, &decoded)
+	decoded := &decoder.event
+	decoder.Decode(text, decoded)
 
 	settings, known := parser.models[string(decoded.Model)]
 	event := Event{
-		Text: text, Type: decoded.Type, Fault: decoded.Fault, silent: whySilent(settings.Kind.Traits(), &decoded),
+		Text: text, Type: decoded.Type, Fault: decoded.Fault, silent: whySilent(settings.Kind.Traits(), decoded),
 		Teaches: decoded.Type != engine.PredictEvent || len(decoded.Choice) > 0 || decoded.P.Shape != engine.Absent,
 		empty:   decoded.Type == engine.OutcomeEvent && decoded.Value.Shape == engine.Absent && len(decoded.Losses) == 0,
 	}

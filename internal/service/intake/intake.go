@@ -83,7 +83,7 @@ func (in *Intake) SetModels(models model.Models) error {
 	p := &parser{models: models}
 	p.decoders.New = func() any {
 		decoder, _ := wire.NewDecoder(models) // checked above
-		return decoder
+		return &eventDecoder{Decoder: decoder}
 	}
 	in.parser.Store(p)
 	return nil
