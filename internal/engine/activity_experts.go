@@ -89,15 +89,19 @@ func (x *expertIndex) build(roster *learner.Roster, totals []ExpertTotals) {
 
 // countExperts adds a learned round, in which the plain average had this loss, to its experts' totals.
 func (f *forecasting) countExperts(p *learner.Prediction, score *learner.Score, evenLoss float64) {
+	if f.noHistory {
+		return
+	}
 	now, capped := f.shownTime(), learner.HasOutliers(f.model)
 	f.admitExperts(p, now)
+	losses, weights := score.ExpertLosses(f.workspace), p.ExpertWeights(f.workspace)
 	for place, i := range f.expertIndex.of {
 		if i < 0 || !p.Awake[place] {
 			continue
 		}
 		t := &f.Activity.Experts[i]
-		loss := learner.Comparison{Learner: score.ExpertLoss(place), Even: evenLoss}
-		share := math.Abs(p.ExpertWeight(f.workspace, place))
+		loss := learner.Comparison{Learner: losses[place], Even: evenLoss}
+		share := math.Abs(weights[place])
 		t.Work.Rounds++
 		t.Work.Share += share
 		t.Work.Loss += loss.Learner

@@ -26,13 +26,19 @@ func (p *partition) sendAfter(elapsed time.Duration, events ...string) {
 func (p *partition) activity() engine.Activity { return p.Engine.Summary().Models["m"].Activity }
 
 func TestExpertTotalsAreTheSumsOfTheirLearners(t *testing.T) {
-	for _, settings := range []string{"", "loss: absolute, rule: hedge, eta: 1", "range: [0, 20]", "output: sample"} {
+	for _, settings := range []string{"", "loss: absolute, rule: hedge, eta: 1", "range: [0, 20]", "output: sample", "loss: pinball, quantiles: [0.1, 0.8]"} {
 		p := openPartition(t, parseModels(t, "{m: {kind: ensemble, "+settings+"}}"), newMapStore())
 		random := rand.New(rand.NewPCG(1, 2))
+		forecast := func(near float64) string {
+			if strings.Contains(settings, "quantiles") {
+				return fmt.Sprintf("[%v,%v]", near-random.Float64(), near+random.Float64())
+			}
+			return fmt.Sprint(near + random.Float64())
+		}
 		const rounds = 200
 		for round := range rounds {
-			p.send(fmt.Sprintf(`{"key":"k%d","horizon":%d,"advice":{"a":%v,"e%d":%v},"value":10}`,
-				random.IntN(3), random.IntN(2), 5+random.Float64(), random.IntN(4), 12+random.Float64()))
+			p.send(fmt.Sprintf(`{"key":"k%d","horizon":%d,"advice":{"a":%s,"e%d":%s},"value":10}`,
+				random.IntN(3), random.IntN(2), forecast(5), random.IntN(4), forecast(12)))
 			if round%50 == 0 {
 				p.restart()
 			}

@@ -25,7 +25,7 @@ type Options struct {
 	// Partition is the engine's own, and Place gives a Kafka key's. Without Place any key belongs.
 	Partition int
 	Place     func(kafkaKey []byte) int
-	// NoHistory spares recording the first keys for the dashboard's charts.
+	// NoHistory spares what only monitors read: the first keys' charts, and each expert's totals.
 	NoHistory bool
 	// TryCorrection makes scores say what a correction would have gained, in models that have none.
 	TryCorrection bool

@@ -2,29 +2,58 @@ package learner
 
 import "github.com/weighvane/weighvane/internal/model"
 
-// ExpertLoss is the loss, in the outcome's units, of the expert at a place of the prediction's
-// roster. For quantiles it is the mean over the levels. The expert must have been awake.
-func (s *Score) ExpertLoss(place int) float64 {
+// ExpertLosses returns the loss, in the outcome's units, at each place of the prediction's roster.
+// For quantiles it is the mean over the levels. That of a sleeper means nothing. The result lasts
+// until the next call with this workspace.
+func (s *Score) ExpertLosses(w *Workspace) []float64 {
 	a, n := s.advice, len(s.advice.Awake)
+	w.rawLosses = sized(w.rawLosses, n)
+	losses := w.rawLosses
 	switch a.Form {
 	case model.LossForm:
-		return float64(a.Forecasts[place] * s.unit(0))
+		for place := range losses {
+			losses[place] = float64(a.Forecasts[place] * s.unit(0))
+		}
 	case model.ClassForm:
-		return s.brier(a.Forecasts[place:], n)
+		for place := range losses {
+			losses[place] = s.brier(a.Forecasts[place:], n)
+		}
+	default:
+		clear(losses)
+		for objective := range s.objectives {
+			raw := s.objectives[objective].Raw
+			for place, forecast := range a.Forecasts[objective*n:][:n] {
+				losses[place] += raw.Value(forecast, s.outcome)
+			}
+		}
+		divide(losses, len(s.objectives))
 	}
-	total := 0.0
-	for objective := range s.objectives {
-		total += s.objectives[objective].Raw.Value(a.Forecasts[objective*n+place], s.outcome)
-	}
-	return total / float64(len(s.objectives))
+	return losses
 }
 
-// ExpertWeight is the weight that was published for a place; for quantiles, its mean over the levels.
-func (p *Prediction) ExpertWeight(w *Workspace, place int) float64 {
+// ExpertWeights returns the published weights; for quantiles, their means over the levels. The
+// result lasts until the next call with this workspace.
+func (p *Prediction) ExpertWeights(w *Workspace) []float64 {
 	n, levels := len(p.Awake), len(w.model.Objectives)
-	total := 0.0
-	for level := range levels {
-		total += p.weights[level*n+place]
+	if levels == 1 {
+		return p.weights[:n]
 	}
-	return total / float64(levels)
+	w.meanWeights = sized(w.meanWeights, n)
+	clear(w.meanWeights)
+	for level := range levels {
+		for place, weight := range p.weights[level*n:][:n] {
+			w.meanWeights[place] += weight
+		}
+	}
+	divide(w.meanWeights, levels)
+	return w.meanWeights
+}
+
+func divide(sums []float64, count int) {
+	if count == 1 {
+		return
+	}
+	for i := range sums {
+		sums[i] /= float64(count)
+	}
 }

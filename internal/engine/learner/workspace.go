@@ -28,6 +28,7 @@ type Workspace struct {
 	// current and even are weights; playedMix, mix and value are forecasts.
 	current, even, playedMix, mix, value []float64
 	lossVector, builtinForecasts         []float64
+	rawLosses, meanWeights               []float64
 	paths                                []float64
 	round, linear                        aggregator.Round
 }
