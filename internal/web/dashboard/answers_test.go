@@ -38,6 +38,15 @@ func testRejectedFeeds(t *testing.T, b *browser) {
 	assert.Empty(t, b.Console())
 }
 
+func testMissingFeeds(t *testing.T, b *browser) {
+	in := apitest.Start(t, "models: {load: {kind: ensemble, window: 1s}, button: {kind: bandit, arms: [a, b], window: 1s}}")
+	b.visit(t, in.URL)
+	in.Send(repeated(1000, `{"model":"button","type":"predict","id":"u%d"}`)...)
+	b.learning("No", "No trial has lately had a reward: button")
+	in.Send(repeated(3, `{"model":"load","type":"predict","id":"r%d","advice":{"a":1}}`)...)
+	b.see(".card .state", "Expiring")
+}
+
 func testControls(t *testing.T, b *browser) {
 	in := apitest.Start(t, ensemble)
 	in.Send(repeated(40, `{"key":"k","advice":{"a":0,"b":9},"value":0,"id":"r%d"}`)...)

@@ -65,7 +65,8 @@ func TestInABrowser(t *testing.T) {
 	b := &browser{t, chromium.Start(t)}
 	for name, test := range map[string]func(*testing.T, *browser){
 		"the demo": testDemo, "from empty to one learner": testNavigation, "tokens": testTokens, "a stopped partition": testStop,
-		"a feed that is rejected": testRejectedFeeds, "controls": testControls, "experts": testExperts, "examples": testExamples,
+		"a feed that is rejected": testRejectedFeeds, "a feed that is missing": testMissingFeeds,
+		"controls": testControls, "experts": testExperts, "examples": testExamples,
 		"an A/B test": testExperiment, "the keyboard": testKeyboard, "odd addresses": testAddresses,
 		"two instances and a full store": testFullStore, "Kafka hung and down": testKafkaOutage, "a hung service": testHungService,
 	} {

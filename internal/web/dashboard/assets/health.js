@@ -27,6 +27,21 @@ export function gainTone(gain) {
 /** @type {(tally: {count: number, failed: number}) => boolean} */
 const mostlyFailed = ({ count, failed }) => failed > count / 2;
 
+/** @type {(model: {expired: number, learned: number}) => boolean} */
+const isExpiring = (model) => (model.expired > 0 && model.learned === 0) || rate([model], "expired") > rate([model], "learned");
+
+/**
+ * The recent sum covers about a thousand trials. Where those usually bring three rewards or more,
+ * chance alone does not take it down to a hundredth of that.
+ * @param {{rounds: number, overall: {learner: number}, recent: {learner: number}}} model
+ * @returns {boolean}
+ */
+function lacksRewards({ rounds, overall, recent }) {
+  if (rounds < fewestUnrewarded) return false;
+  const usual = (1000 * overall.learner) / rounds;
+  return usual === 0 || (usual >= 3 && recent.learner < usual / 100);
+}
+
 // The why of a state that needs attention is followed by the names of the models in it.
 export function modelState(overview, model) {
   const { events, outcomes, rounds } = model.latest;
@@ -38,9 +53,8 @@ export function modelState(overview, model) {
   if (model.frozen || everyKey(model.frozen_keys)) return verdict("warn", "Frozen", held);
   if (model.pinned || everyKey(model.pinned_keys)) return verdict("warn", "Pinned", held);
   if (mostlyFailed(rounds) && overview.time - rounds.at < lately) return verdict("warn", "Skipping", "Most rounds are of keys that were frozen, pinned or reset");
-  if (model.kind === "bandit" && model.rounds >= fewestUnrewarded && model.overall.learner === 0) {
-    return verdict("warn", "No rewards", "No trial has had a reward");
-  }
+  if (isExpiring(model)) return verdict("warn", "Expiring", "Most rounds end with no outcome, or no predict");
+  if (model.kind === "bandit" && lacksRewards(model)) return verdict("warn", "No rewards", "No trial has lately had a reward");
   if (model.rounds > 0 && sinceLearned(overview, model) < lately) return verdict("good", "Learning");
   return verdict("", model.open > 0 ? "Awaiting outcomes" : "Idle");
 }

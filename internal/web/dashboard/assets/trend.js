@@ -12,7 +12,7 @@ export const rejected = (model) => sum(Object.values(model.rejections ?? {}));
 export function observe(overview) {
   const last = samples.at(-1);
   if (last && overview.time <= last.time) return;
-  const models = new Map(overview.models.map((m) => [m.name, { events: m.events, learned: m.learned, rejected: rejected(m) }]));
+  const models = new Map(overview.models.map((m) => [m.name, { events: m.events, learned: m.learned, expired: m.expired, rejected: rejected(m) }]));
   // What changed while the tab slept, or the service was away, may have changed long ago.
   const unbroken = last && overview.time - last.time < rateSpan;
   for (const [name, totals] of models) {
