@@ -55,6 +55,12 @@ func addModelFlags(command *cobra.Command) *modelFlags {
 	number("tau", "the quantile `level` of the pinball loss", func(m *model) **float64 { return &m.Tau })
 	flags.Func("quantiles", "the `levels` that built-in experts forecast, such as 0.1,0.5,0.9", setting(f, parseNumbers, func(m *model) *[]float64 { return &m.Quantiles }))
 	flags.Func("range", "clamp forecasts and outcomes to `lo,hi`", setting(f, parseNumbers, func(m *model) *[]float64 { return &m.Range }))
+	flags.BoolFunc("correct", "remove the error that all experts share", setting(f, parseBool, func(m *model) *bool { return &m.Correct }))
+	flags.Func("intervals", "give intervals at these `levels`, such as 0.8,0.95", setting(f, parseNumbers, func(m *model) *[]float64 { return &m.Intervals }))
+	flags.Func("horizons", "with outcomes alone, forecast this many `steps` ahead", setting(f, func(text string) (*int, error) {
+		steps, err := strconv.Atoi(text)
+		return &steps, errors.Unwrap(err)
+	}, func(m *model) **int { return &m.Horizons }))
 	flags.Func("prior", "starting `weights`, such as gam=0.7,gbm=0.3", setting(f, parseWeights, func(m *model) *map[string]float64 { return &m.Prior }))
 	number("half-life", "forget half of the past in this many `rounds`", func(m *model) **float64 { return &m.HalfLife })
 	number("eta", "the learning `rate` (default self-tuned)", func(m *model) **float64 { return &m.Eta })
@@ -62,8 +68,8 @@ func addModelFlags(command *cobra.Command) *modelFlags {
 	number("lambda", "the `penalty` of ridge and the regularized rules", func(m *model) **float64 { return &m.Lambda })
 	number("mu", "the `curvature` of ogd_strong", func(m *model) **float64 { return &m.Mu })
 	flags.BoolFunc("gradient", "learn from gradients; --gradient=false learns from losses (default by rule)", setting(f, func(text string) (*bool, error) {
-		on, err := strconv.ParseBool(text)
-		return &on, errors.Unwrap(err)
+		on, err := parseBool(text)
+		return &on, err
 	}, func(m *model) **bool { return &m.Gradient }))
 	choice("regularizer", "a convex rule's `regularizer`", func(m *model) *string { return &m.Regularizer }, "entropy", "euclidean", "pnorm", "qnorm")
 	choice("domain", "the `set` that holds a convex rule's weights", func(m *model) *string { return &m.Domain }, "simplex", "ball", "free")
@@ -82,6 +88,11 @@ func ruleNames() (names []string) {
 		names = append(names, string(name))
 	}
 	return names
+}
+
+func parseBool(text string) (bool, error) {
+	on, err := strconv.ParseBool(text)
+	return on, errors.Unwrap(err)
 }
 
 func parseNumber(text string) (*float64, error) {

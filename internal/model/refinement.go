@@ -89,9 +89,6 @@ func (m *Model) TryCorrection() {
 	}
 }
 
-// CanCorrect reports whether the setting correct is allowed.
-func (m *Model) CanCorrect() bool { return m.whyNotCorrect() == "" }
-
 func (m *Model) compileHorizons() *SettingError {
 	if m.Settings.Horizons == nil {
 		return nil

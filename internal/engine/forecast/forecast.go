@@ -32,6 +32,9 @@ type Interval struct{ Level, Low, High float64 }
 // LevelName is a level as outputs and views spell it.
 func LevelName(level float64) string { return strconv.FormatFloat(level, 'f', -1, 64) }
 
+// LevelPercent is a level in percent, without the tail of digits that multiplying can leave.
+func LevelPercent(level float64) string { return strconv.FormatFloat(100*level, 'g', 14, 64) }
+
 // Covers reports whether the outcome lies in the interval or on one of its ends.
 func (i Interval) Covers(outcome float64) bool { return i.Low <= outcome && outcome <= i.High }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/backtest/hindsight"
@@ -34,6 +35,9 @@ type evaluator struct {
 	skipped Skipped
 	// waiting holds, by slot, the rows whose outcomes have not arrived.
 	waiting []waitingRow
+	// ahead and aheadText serve a series with horizons.
+	ahead     aheadSink
+	aheadText []byte
 	clock
 }
 
@@ -41,6 +45,8 @@ type evaluator struct {
 type key struct {
 	name     string
 	learners []*account
+	// blanks counts the rows of a series with horizons since its last outcome.
+	blanks int
 }
 
 // account is the record of one learner: a key at one horizon.
@@ -49,8 +55,12 @@ type account struct {
 	horizon int
 	history *hindsight.History
 	// loss sums the losses of what was published.
-	rounds int
-	loss   float64
+	rounds     int
+	loss       float64
+	correction correctionTrial
+	intervals  forecast.Coverages
+	// awaiting has a series' predictions at this horizon that are yet to be scored, oldest first.
+	awaiting []*forecastAhead
 }
 
 // origin is what is kept of a row until it is scored.
@@ -60,7 +70,7 @@ type origin struct {
 }
 
 func newEvaluator(ctx context.Context, plan *plan, trace *tracer, out *predictionFile) (*evaluator, error) {
-	e, err := engine.Open(model.Models{plan.Name: plan.engineSettings()}, engine.Options{NoHistory: true})
+	e, err := engine.Open(model.Models{plan.Name: plan.engineSettings()}, engine.Options{NoHistory: true, TryCorrection: true})
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +110,9 @@ func (p *evaluator) Forecast(row *timeline.Row, event *engine.Event) error {
 	a, from := &p.answer, origin{row.File, row.Time, row.Line}
 	if row.Slot >= timeline.MaxWaiting {
 		return p.errorAt(from, fmt.Sprintf("more than %d rows await an outcome: shorten --delay", timeline.MaxWaiting))
+	}
+	if p.Model.Horizons != nil {
+		return p.predictAhead(row, event, from)
 	}
 	a.reset()
 	var err error
@@ -168,6 +181,10 @@ func (p *evaluator) enter(l *account, from origin, said *prediction, v *scoreSin
 	l.history.Add(forecasts, said.awake, s.outcome)
 	l.rounds++
 	l.loss += s.loss
+	l.correction.add(s, p.delayAt(l.horizon))
+	for _, interval := range said.intervals {
+		l.intervals.Add(forecast.CoverageOf(interval, s.outcome))
+	}
 	return p.trace.scored(p.engine, l.key.name, l.horizon, from.time, said, s.outcome, s.loss, l.history)
 }
 

@@ -80,6 +80,9 @@ func (p *plan) fitKind() error {
 		return settingErrorf("model", "%s has classes, and a table's cell cannot hold their probabilities: use weighvane replay", p.Name)
 	case !p.traits.TakesAdvice && len(columns) > 0:
 		return settingErrorf("model", "%s is a series, which makes its own forecasts, but the table has a column %q: leave such columns out with --ignore", p.Name, columns[0])
+	case p.traits.TakesAdvice && m.Horizons != nil:
+		return settingErrorf("horizons", "is for a table of outcomes alone, which built-in experts forecast; "+
+			"for forecasts that were made several steps ahead, use --cutoff-column, --horizon-column or --block")
 	case p.traits.TakesAdvice && len(columns)+len(m.Experts) == 0:
 		return settingErrorf("model", "%s is an ensemble, but the table has no column of forecasts", p.Name)
 	}
@@ -162,9 +165,24 @@ func (p *plan) engineSettings() model.Settings {
 	return m
 }
 
-// settings returns the block of a settings file that runs this model in the service.
-func (p *plan) settings() (string, error) {
+func (p *plan) hasHorizons() bool { return p.timeline.HasHorizons() || p.Model.Horizons != nil }
+
+// delayAt is about how many later rounds a learner predicts before it hears of one.
+func (p *plan) delayAt(horizon int) int {
+	if p.Block > 0 {
+		return p.Delay
+	}
+	return p.Delay + max(horizon-1, 0)
+}
+
+// intervalLevels are in rising order, as a prediction's intervals are.
+func (p *plan) intervalLevels() []float64 { return slices.Sorted(slices.Values(p.Model.Intervals)) }
+
+// settings returns the block of a settings file that runs this model in the service, with a correction if that is advised.
+func (p *plan) settings(correct bool) (string, error) {
+	m := p.Model
+	m.Correct = m.Correct || correct
 	oneLine := yaml.CustomMarshaler(func(list []float64) ([]byte, error) { return yaml.MarshalWithOptions(list, yaml.Flow(true)) })
-	text, err := yaml.MarshalWithOptions(map[string]model.Models{"models": {p.Name: p.Model}}, oneLine)
+	text, err := yaml.MarshalWithOptions(map[string]model.Models{"models": {p.Name: m}}, oneLine)
 	return string(text), err
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 	"github.com/weighvane/weighvane/internal/tools/timeline"
 )
 
@@ -83,6 +84,9 @@ func newPredictionWriter(p *plan) *predictionWriter {
 
 func (w *predictionWriter) header() []byte {
 	w.cells = append(w.address("time", "key", "cutoff", "horizon", "tau"), "outcome", "prediction")
+	for _, level := range w.intervalLevels() {
+		w.cells = append(w.cells, "lo_"+forecast.LevelPercent(level), "hi_"+forecast.LevelPercent(level))
+	}
 	for _, name := range w.names {
 		w.cells = append(w.cells, "weight_"+name)
 	}
@@ -105,10 +109,10 @@ func (w *predictionWriter) address(time, key, cutoff, horizon, tau string) []str
 	if w.source.HasKey {
 		cells = append(cells, key)
 	}
-	if w.source.HasCutoff {
+	if w.source.HasCutoff || w.source.HasTime && w.Model.Horizons != nil {
 		cells = append(cells, cutoff)
 	}
-	if w.timeline.HasHorizons() {
+	if w.hasHorizons() {
 		cells = append(cells, horizon)
 	}
 	if w.Model.Quantiles != nil {
@@ -142,6 +146,13 @@ func (w *predictionWriter) writeLevel(row *timeline.Row, a *predictionSink, leve
 	}
 	w.cells = w.address(inert(row.Time), inert(row.Key), inert(row.Cutoff), strconv.Itoa(row.Horizon), tau)
 	w.cells = append(w.cells, number(row.Outcome)+inert(row.OutcomeLabel), prediction)
+	for i := range w.Model.Intervals {
+		if a.predicted && len(a.intervals) > 0 {
+			w.cells = append(w.cells, number(a.intervals[i].Low), number(a.intervals[i].High))
+		} else {
+			w.cells = append(w.cells, "", "")
+		}
+	}
 	for _, place := range w.places {
 		weight := math.NaN()
 		if a.predicted {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
 )
 
 // Result is what a backtest found. Its JSON form is the output of --json.
@@ -19,11 +20,13 @@ type Result struct {
 	Summary
 	// NoBestMix says why there is no BestMix.
 	NoBestMix string `json:"no_best_mix,omitempty"`
+	// Correction is nil for a model that cannot have one.
+	Correction *Correction `json:"correction,omitempty"`
 	// Experts has the heaviest first.
 	Experts []Expert `json:"experts"`
 	// Keys is empty unless the table has a key column.
 	Keys []KeyResult `json:"keys,omitempty"`
-	// Horizons has the shortest first. It is empty unless the table has cutoffs, horizons or blocks.
+	// Horizons has the shortest first. It is empty unless the table has cutoffs, horizons or blocks, or the model has horizons.
 	Horizons []HorizonResult `json:"horizons,omitempty"`
 	// Ranking has the live rule and its shadows, best first. It is empty without shadows.
 	Ranking []Ranked `json:"ranking,omitempty"`
@@ -37,10 +40,11 @@ type Result struct {
 	// Settings is the block of a settings file that runs this model.
 	Settings string `json:"settings"`
 
-	Names   []string  `json:"-"`
-	Levels  []float64 `json:"-"`
-	Sampled bool      `json:"-"`
-	Trace   Trace     `json:"-"`
+	Names          []string  `json:"-"`
+	Levels         []float64 `json:"-"`
+	IntervalLevels []float64 `json:"-"`
+	Sampled        bool      `json:"-"`
+	Trace          Trace     `json:"-"`
 }
 
 // Summary compares the rule with the alternatives, over the same rounds.
@@ -53,6 +57,8 @@ type Summary struct {
 	// Weights are the rule's final ones with everyone awake, as a mean over learners and levels.
 	Weights map[string]float64 `json:"weights"`
 	Regret  Regret             `json:"regret"`
+	// Intervals has the record of each level that the model asks for.
+	Intervals map[string]learner.IntervalView `json:"intervals,omitempty"`
 }
 
 // HorizonResult is the summary of one horizon, over all keys.
@@ -94,9 +100,10 @@ type Regret struct {
 	Regret  float64  `json:"regret"`
 	Bound   *float64 `json:"bound"`
 	NoBound string   `json:"no_bound,omitempty"`
-	// Measured and Drift are counted rather than proved: Regret ≤ Bound + Measured + Drift.
-	Measured float64 `json:"measured"`
-	Drift    float64 `json:"drift"`
+	// These three are counted rather than proved: Regret ≤ Bound + Measured + Drift + Correction.
+	Measured   float64 `json:"measured"`
+	Drift      float64 `json:"drift"`
+	Correction float64 `json:"correction,omitzero"`
 }
 
 // Expert is one expert's record. Its Score covers every round, with a stand-in where it slept.

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 	"github.com/weighvane/weighvane/internal/engine/input"
 )
 
@@ -14,14 +15,17 @@ type prediction struct {
 	forecasts, weights []float64
 	awake              []bool
 	// numbers holds the prediction itself, one for each level; NaN for a label.
-	numbers []float64
+	numbers   []float64
+	intervals []forecast.Interval
 }
 
 // score is what became of one prediction.
 type score struct {
 	horizon       int
 	outcome, loss float64
-	losses        []float64
+	// mixLoss and correctedLoss are the loss without and with a correction.
+	mixLoss, correctedLoss float64
+	losses                 []float64
 }
 
 // scoreSink is a sink that keeps what became of an outcome.
@@ -37,7 +41,7 @@ func (v *scoreSink) reset() { v.scores, v.fault = v.scores[:0], input.Fault{} }
 func (v *scoreSink) Score(s *engine.Score) {
 	v.scores = slices.Grow(v.scores, 1)[:len(v.scores)+1]
 	kept := &v.scores[len(v.scores)-1]
-	*kept = score{s.Horizon, s.Outcome.Number, s.Loss, append(kept.losses[:0], s.Losses.Values...)}
+	*kept = score{s.Horizon, s.Outcome.Number, s.Loss, s.MixLoss, s.CorrectedLoss, append(kept.losses[:0], s.Losses.Values...)}
 }
 
 func (v *scoreSink) Rejection(r *engine.Rejection) { v.fault = r.Fault }
@@ -70,6 +74,7 @@ func (a *predictionSink) Prediction(made *engine.Prediction) {
 	a.predicted, a.id, a.label = true, append(a.id[:0], made.ID...), append(a.label[:0], made.Value.Text...)
 	a.forecasts, a.weights = append(a.forecasts[:0], said.Values...), append(a.weights[:0], made.Weights.Values...)
 	a.awake = append(a.awake[:0], said.Awake...)
+	a.intervals = append(a.intervals[:0], made.Intervals...)
 	a.numbers = a.numbers[:0]
 	switch made.Value.Shape {
 	case input.Number:

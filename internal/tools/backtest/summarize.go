@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/engine/learner"
 	"github.com/weighvane/weighvane/internal/model"
@@ -23,12 +24,14 @@ type totals struct {
 	weights             []float64
 	bestExpert, bestMix hindsight.Choice
 	regret              Regret
+	correction          correctionSums
+	intervals           forecast.Coverages
 }
 
 func (t *totals) add(other *totals) {
 	if t.learners == 0 {
 		*t = *other
-		t.weights = slices.Clone(t.weights)
+		t.weights, t.intervals = slices.Clone(t.weights), slices.Clone(t.intervals)
 		t.bestExpert.Weights, t.bestMix.Weights = slices.Clone(t.bestExpert.Weights), slices.Clone(t.bestMix.Weights)
 		return
 	}
@@ -46,11 +49,15 @@ func (t *totals) add(other *totals) {
 		floats.Add(t.bestMix.Weights, other.bestMix.Weights)
 	}
 	t.regret.add(other.regret)
+	t.correction.add(other.correction)
+	for _, coverage := range other.intervals {
+		t.intervals.Add(coverage)
+	}
 }
 
 func regretOf(view *engine.LearnerView) Regret {
 	c := view.Certificate
-	return Regret{Expert: c.Expert, Regret: c.Regret, Bound: c.Bound, NoBound: c.NoBound, Measured: c.Measured, Drift: c.Drift}
+	return Regret{Expert: c.Expert, Regret: c.Regret, Bound: c.Bound, NoBound: c.NoBound, Measured: c.Measured, Drift: c.Drift, Correction: c.Correction}
 }
 
 func (r *Regret) add(other Regret) {
@@ -58,6 +65,7 @@ func (r *Regret) add(other Regret) {
 		r.Expert = ""
 	}
 	r.Regret, r.Measured, r.Drift = r.Regret+other.Regret, r.Measured+other.Measured, r.Drift+other.Drift
+	r.Correction += other.Correction
 	r.NoBound = cmp.Or(r.NoBound, other.NoBound)
 	if r.Bound == nil || other.Bound == nil {
 		r.Bound = nil
@@ -75,6 +83,7 @@ func (p *plan) result(f *tally) (*Result, error) {
 		Rule: p.Model.Rule, Loss: p.loss.Name, Delay: p.Delay, Assumption: p.timeline.Assumption(), Summary: p.summary(all),
 		NoBestMix: f.noMix, Keys: f.keys, Ranking: p.rank(all, f.shadows), Skipped: f.skipped, Clamps: f.clamps,
 		Names: p.experts, Levels: p.levels, Sampled: p.Model.Output == "sample", Trace: f.trace,
+		Correction: p.correction(all), IntervalLevels: p.intervalLevels(),
 	}
 	for _, horizon := range slices.Sorted(maps.Keys(f.horizons)) {
 		r.Horizons = append(r.Horizons, HorizonResult{horizon, p.summary(f.horizons[horizon])})
@@ -91,7 +100,7 @@ func (p *plan) result(f *tally) (*Result, error) {
 	})
 	r.Warnings = p.warnings(r)
 	var err error
-	r.Settings, err = p.settings()
+	r.Settings, err = p.settings(r.Correction != nil && r.Correction.Clear)
 	return r, err
 }
 
@@ -133,6 +142,12 @@ func (p *plan) summary(t *totals) Summary {
 	}
 	if t.bestMix.Weights != nil {
 		s.BestMix = &BestMix{p.score(t.bestMix.Loss, t), named(t.bestMix.Weights)}
+	}
+	if len(p.Model.Intervals) > 0 {
+		s.Intervals = map[string]learner.IntervalView{}
+	}
+	for _, level := range p.Model.Intervals {
+		s.Intervals[forecast.LevelName(level)] = learner.ViewOf(t.intervals.At(level))
 	}
 	return s
 }

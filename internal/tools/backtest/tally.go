@@ -48,7 +48,7 @@ func (p *evaluator) close() (*tally, error) {
 			}
 			ofKey.add(own)
 			f.all.add(own)
-			if p.timeline.HasHorizons() {
+			if p.hasHorizons() {
 				f.horizon(l.horizon).add(own)
 			}
 		}
@@ -73,6 +73,7 @@ func (p *evaluator) closeLearner(l *account, f *tally) (*totals, error) {
 	t := &totals{
 		learners: 1, rounds: l.rounds, loss: l.loss, average: view.EvenMeanLoss * float64(l.rounds),
 		weights: make([]float64, len(p.experts)), bestExpert: l.history.BestExpert(), regret: regretOf(view),
+		correction: l.correction.total(), intervals: l.intervals,
 	}
 	for place, name := range p.experts {
 		t.weights[place] = view.Weights[name]

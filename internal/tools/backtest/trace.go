@@ -74,7 +74,7 @@ func (t *tracer) scored(e *engine.Engine, key string, horizon int, time string, 
 	t.histories[tracedLearner{key, horizon}] = history
 	round := trace.Round{
 		Key: key, Time: time, Horizon: horizon, Outcome: outcome, Predictions: said.numbers, Loss: loss,
-		Forecasts: said.forecasts, Weights: said.weights, Awake: said.awake,
+		Forecasts: said.forecasts, Weights: said.weights, Awake: said.awake, Intervals: said.intervals,
 	}
 	switch {
 	case t.loss.Labels:
@@ -96,7 +96,7 @@ func (t *tracer) standing(key string, horizon int) (trace.Standing, error) {
 		Regret: c.Regret, Limit: math.NaN(),
 	}
 	if c.Bound != nil {
-		s.Limit = *c.Bound + c.Measured + c.Drift
+		s.Limit = c.Limit()
 	}
 	return s, nil
 }

@@ -51,6 +51,7 @@ func (p *evaluator) await(row *timeline.Row, from origin) error {
 		p.awaited[w.opened%generations]++
 		w.forecasts, w.weights = append(w.forecasts[:0], a.forecasts...), append(w.weights[:0], a.weights...)
 		w.awake, w.numbers = append(w.awake[:0], a.awake...), append(w.numbers[:0], a.numbers...)
+		w.intervals = append(w.intervals[:0], a.intervals...)
 	}
 	if a.fault.Reason != "" {
 		return p.skip(from, &a.fault)

@@ -22,6 +22,7 @@ const noModel = ""
 type modelCounters struct {
 	events, learned, skipped, expired, clamps, formulaFailures *prometheus.CounterVec
 	conflicts, rejections, loss, reward, unmatched             *prometheus.CounterVec
+	intervals                                                  intervalCounters
 	models                                                     atomic.Pointer[engine.Models]
 }
 
@@ -30,6 +31,7 @@ func newModelCounters(factory promauto.Factory, models engine.Models) *modelCoun
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{"model"}, labels...))
 	}
 	c := &modelCounters{
+		intervals:       newIntervalCounters(vector),
 		events:          vector("weighvane_events_total", "Events applied, rejected ones included."),
 		learned:         vector("weighvane_learned_rounds_total", "Rounds that were learned from."),
 		skipped:         vector("weighvane_skipped_rounds_total", "Rounds scored but not learned from, because of a freeze, pin or reset."),
@@ -77,6 +79,7 @@ func (c *modelCounters) add(model string, before, after engine.Totals) {
 	c.conflicts.WithLabelValues(model).Add(float64(after.Conflicts - before.Conflicts))
 	c.unmatched.WithLabelValues(model).Add(float64(after.Unmatched - before.Unmatched))
 	c.addRejections(model, before.Rejections, after.Rejections)
+	c.intervals.add(model, settings.Intervals, before.Intervals, after.Intervals)
 
 	was, is := asLoss(before.Overall, settings.Kind), asLoss(after.Overall, settings.Kind)
 	c.addLoss(model, ofLearner, is.Learner-was.Learner)

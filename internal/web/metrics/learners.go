@@ -35,7 +35,7 @@ var (
 	weightDesc   = describeLearner("weighvane_expert_weight", "An expert's weight, or an arm's probability.", "expert")
 	expertsDesc  = describeLearner("weighvane_learner_experts", "Experts or arms that the learner has, shown or not.")
 	regretDesc   = describeLearner("weighvane_learner_regret", "The learner's total loss less that of the expert it trails most.")
-	boundDesc    = describeLearner("weighvane_learner_regret_bound", "What the regret cannot exceed: the rule's bound, plus what delay and glitches add.")
+	boundDesc    = describeLearner("weighvane_learner_regret_bound", "What the regret cannot exceed: the rule's bound, plus what delay, glitches and a correction add.")
 )
 
 // learners reads the named keys as of the last checkpoint, which costs the partitions nothing.

@@ -80,6 +80,9 @@ func (c *course) charts() []chart {
 		charts = []chart{c.weights(), c.gain(), c.bound()}
 	default:
 		charts = []chart{c.weights(), c.forecast(), c.gain(), c.bound()}
+		if len(c.IntervalLevels) > 0 {
+			charts = slices.Insert(charts, 2, c.bands())
+		}
 	}
 	for i := range charts {
 		charts[i] = charts[i].draw(c.axis)

@@ -72,7 +72,7 @@ func (w writer) verdict(s *backtest.Summary) string {
 }
 
 func (w writer) sections() []section {
-	all := []section{w.comparison(), w.ranking(), w.horizons(), w.keys(), w.experts(), w.regret(), w.skipped()}
+	all := []section{w.comparison(), w.correction(), w.intervals(), w.ranking(), w.horizons(), w.keys(), w.experts(), w.regret(), w.skipped()}
 	return slices.DeleteFunc(all, func(s section) bool { return s.Title == "" })
 }
 
@@ -198,6 +198,9 @@ func (w writer) regret() section {
 	}
 	if math.Abs(r.Drift) > 1e-4*math.Abs(like) {
 		row("Plus drift from late outcomes", r.Drift)
+	}
+	if r.Correction != 0 {
+		row("Plus the correction's own loss", r.Correction)
 	}
 	return s
 }

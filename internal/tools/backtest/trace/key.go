@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 )
 
 // Key is the trace of one key, with its horizons together.
@@ -35,6 +37,7 @@ type Point struct {
 	Time           string
 	Outcome, Loss  float64
 	Predictions    []float64
+	Intervals      []forecast.Interval
 	// Forecasts are those at the middle level, and NaN for a sleeper.
 	Forecasts []float64
 	// Played are the round's weights, as a mean over levels. Weights are the mean of each horizon's latest.
@@ -89,6 +92,7 @@ func (k *Key) add(round *Round) {
 	p.Round, p.Horizon, p.Time = k.Rounds, round.Horizon, round.Time
 	p.Outcome, p.Loss = round.Outcome, round.Loss
 	p.Predictions = append(p.Predictions[:0], round.Predictions...)
+	p.Intervals = append(p.Intervals[:0], round.Intervals...)
 	p.Total.Rule += round.Loss
 
 	middle := (levels - 1) / 2
@@ -136,6 +140,7 @@ func (k *Key) keep() int {
 	// A cell shares its memory with its whole line.
 	p.Time = strings.Clone(p.Time)
 	p.Predictions, p.Forecasts = slices.Clone(p.Predictions), slices.Clone(p.Forecasts)
+	p.Intervals = slices.Clone(p.Intervals)
 	p.Played, p.Weights = slices.Clone(p.Played), slices.Clone(p.Weights)
 	for _, l := range k.learners {
 		p.Total.Average += l.standing.Average

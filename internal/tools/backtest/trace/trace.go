@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 )
 
 const (
@@ -29,6 +31,7 @@ type Round struct {
 	// Outcome and Predictions, one for each quantile level, are NaN where they are not numbers.
 	Outcome     float64
 	Predictions []float64
+	Intervals   []forecast.Interval
 	Loss        float64
 	// Forecasts and Weights come level after level, each with a number for every expert.
 	Forecasts, Weights []float64
