@@ -11,38 +11,53 @@ import (
 	"github.com/weighvane/weighvane/aggregator"
 )
 
-// BenchmarkAutoRound reports a round of auto, Weights then Update, in rounds of Hedge.
+// BenchmarkAutoRound reports a round of auto, Screen then Update, in rounds of Hedge.
 func BenchmarkAutoRound(b *testing.B) {
 	for _, experts := range []int{8, 64, 1024} {
-		b.Run(fmt.Sprint(experts), func(b *testing.B) {
-			// Rounds are recorded from auto itself, so each replay starts it afresh.
-			recorder, random := newPlayer(b, aggregator.Auto, experts), rand.New(rand.NewPCG(1, 2))
-			fresh, rounds := recorder.saved(), make([]aggregator.Round, 256)
-			for i := range rounds {
-				forecasts, outcome := noisyForecasts(random, experts, 0, 1)
-				recorder.mix(forecasts, nil, outcome+random.NormFloat64())
-				rounds[i], recorder.round = recorder.round, aggregator.Round{}
-			}
-			replay := func(p *player) time.Duration {
-				start := time.Now()
-				for i := range rounds {
-					p.rule.Weights(p.weights, nil)
-					p.rule.Update(&rounds[i])
-				}
-				return time.Since(start)
-			}
-			fixed := newPlayer(b, aggregator.Hedge, experts, aggregator.WithEta(1e-6))
-			tuned := newPlayer(b, aggregator.Hedge, experts)
-			// The fastest replay of each is the one least disturbed by other work on the machine.
-			auto, fixedHedge, tunedHedge := time.Hour, time.Hour, time.Hour
-			for b.Loop() {
-				require.NoError(b, recorder.rule.UnmarshalBinary(fresh))
-				auto, fixedHedge, tunedHedge = min(auto, replay(recorder)), min(fixedHedge, replay(fixed)), min(tunedHedge, replay(tuned))
-			}
-			b.ReportMetric(float64(auto)/float64(len(rounds)), "ns/op")
-			b.ReportMetric(float64(auto)/float64(fixedHedge), "fixed-hedges")
-			b.ReportMetric(float64(auto)/float64(tunedHedge), "tuned-hedges")
-			b.ReportMetric(float64(len(fresh)), "state-bytes")
-		})
+		b.Run(fmt.Sprint(experts), func(b *testing.B) { benchmarkAutoRound(b, experts, 0) })
 	}
+}
+
+// BenchmarkLateAutoRound is the same with outcomes that come 23 rounds late.
+func BenchmarkLateAutoRound(b *testing.B) {
+	for _, experts := range []int{8, 64, 1024} {
+		b.Run(fmt.Sprint(experts), func(b *testing.B) { benchmarkAutoRound(b, experts, 23) })
+	}
+}
+
+func benchmarkAutoRound(b *testing.B, experts, delay int) {
+	// Rounds are recorded from auto itself, so each replay starts it afresh.
+	recorder, random := newPlayer(b, aggregator.Auto, experts), rand.New(rand.NewPCG(1, 2))
+	fresh, rounds := recorder.saved(), make([]aggregator.Round, 256)
+	for i := range rounds {
+		forecasts, outcome := noisyForecasts(random, experts, 0, 1)
+		recorder.mixLate(forecasts, nil, outcome+random.NormFloat64(), delay)
+		rounds[i], recorder.round = recorder.round, aggregator.Round{}
+	}
+	size := len(recorder.saved())
+	replay := func(p *player) time.Duration {
+		screener, screens := p.rule.(aggregator.Screener)
+		start := time.Now()
+		for i := range rounds {
+			if screens {
+				screener.Screen(p.weights, rounds[i].Forecasts, nil)
+			} else {
+				p.rule.Weights(p.weights, nil)
+			}
+			p.rule.Update(&rounds[i])
+		}
+		return time.Since(start)
+	}
+	fixed := newPlayer(b, aggregator.Hedge, experts, aggregator.WithEta(1e-6))
+	tuned := newPlayer(b, aggregator.Hedge, experts)
+	// The fastest replay of each is the one least disturbed by other work on the machine.
+	auto, fixedHedge, tunedHedge := time.Hour, time.Hour, time.Hour
+	for b.Loop() {
+		require.NoError(b, recorder.rule.UnmarshalBinary(fresh))
+		auto, fixedHedge, tunedHedge = min(auto, replay(recorder)), min(fixedHedge, replay(fixed)), min(tunedHedge, replay(tuned))
+	}
+	b.ReportMetric(float64(auto)/float64(len(rounds)), "ns/op")
+	b.ReportMetric(float64(auto)/float64(fixedHedge), "fixed-hedges")
+	b.ReportMetric(float64(auto)/float64(tunedHedge), "tuned-hedges")
+	b.ReportMetric(float64(size), "state-bytes")
 }

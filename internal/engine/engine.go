@@ -152,7 +152,9 @@ func (e *Engine) checkAddress(m *model.Model, event *Event, key []byte) *input.F
 		return input.Faultf(input.TooLarge, "unit: longer than %d bytes", input.MaxKeyBytes)
 	case !utf8.Valid(key):
 		return input.Faultf(input.InvalidField, "key: the record's Kafka key is not UTF-8 text")
-	case event.Horizon != 0 && !m.TakesAdvice:
+	case event.Horizon != 0 && m.Horizons > 0 && event.Type != PredictEvent:
+		return input.Faultf(input.WrongKind, "horizon: an outcome of series %s scores all its horizons; only a predict may name one", m.Name)
+	case event.Horizon != 0 && m.Horizons == 0 && !m.TakesAdvice:
 		return input.Faultf(input.WrongKind, "horizon: model %s is a %s; horizons need kind ensemble", m.Name, m.Kind)
 	case event.Type == UnseenEvent && m.Feedback != model.BanditFeedback:
 		return input.Faultf(input.WrongKind, "type: model %s is of kind %s; only a bandit takes unseen", m.Name, m.Kind)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine/input"
@@ -55,10 +54,7 @@ func (k *keyState) pending() *learner.Prediction {
 // repeat publishes the latest predictions again or, in a model with horizons, the one that the event names.
 func (s *series) repeat(key []byte, event *Event) *input.Fault {
 	k := s.key(key)
-	asked := 0
-	if s.model.Horizons > 0 {
-		asked = event.Horizon
-	}
+	asked := event.Horizon
 	if asked > s.model.Horizons {
 		return input.Faultf(input.OutOfRange, "horizon: model %s has horizons 1 to %d", s.model.Name, s.model.Horizons)
 	}
@@ -127,7 +123,7 @@ func (s *series) predictNext(k *keyState, event *Event) {
 	s.fitHorizons(k, b)
 	horizon := min(s.model.Horizons, 1)
 	var failures uint64
-	s.forecasts, failures = b.AppendForecasts(s.workspace, s.forecasts[:0], event.Features, cmp.Or(horizon, event.Horizon))
+	s.forecasts, failures = b.AppendForecasts(s.workspace, s.forecasts[:0], event.Features, horizon)
 	s.FormulaFailures += failures
 	b.pending = s.weighForecasts(k, &b.next, horizon)
 	switch {
