@@ -18,8 +18,8 @@ func BenchmarkAutoRound(b *testing.B) {
 	}
 }
 
-// BenchmarkLateAutoRound is the same with outcomes that come 23 rounds late.
-func BenchmarkLateAutoRound(b *testing.B) {
+// BenchmarkAutoWhenLate is the same with outcomes that come 23 rounds late.
+func BenchmarkAutoWhenLate(b *testing.B) {
 	for _, experts := range []int{8, 64, 1024} {
 		b.Run(fmt.Sprint(experts), func(b *testing.B) { benchmarkAutoRound(b, experts, 23) })
 	}
