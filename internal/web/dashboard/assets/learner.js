@@ -3,6 +3,7 @@ import { Chart, grey, palette } from "./chart.js";
 import { el, link, patch } from "./dom.js";
 import { armsPanel, gainIsProved, segmentsPanel, verdictPanel } from "./experiment.js";
 import * as format from "./format.js";
+import { correctionPanel, intervalLines, intervalsPanel } from "./intervals.js";
 import { facts, gainOf, note, switches, tabs } from "./parts.js";
 import { recorder } from "./recording.js";
 import { expertsPanel, shadowsPanel } from "./standings.js";
@@ -34,6 +35,8 @@ export function learnerPage(root, { model, key = "", horizon }, refresh) {
     charts.regret.show({ rounds, ...regret(learner, points) });
     recording.show(learner, status, points.length > 0);
     patch(standings,
+      intervalsPanel(learner),
+      correctionPanel(learner),
       learner.experts && expertsPanel(learner, colours),
       learner.shadows && shadowsPanel(learner));
   };
@@ -101,6 +104,7 @@ function outcomes(learner, history) {
     lines: [
       { label: "Outcome", colour: palette.get("orange"), values: history.outcomes },
       { label: "Prediction", colour: palette.get("blue"), values: history.predictions },
+      ...intervalLines(history),
     ],
   };
 }
