@@ -16,7 +16,7 @@ import (
 
 // A relay ticks ticksPerTimer times in its models' shortest timer, within these limits.
 const (
-	ticksPerTimer = 100
+	ticksPerTimer = 20
 	shortestTick  = 250 * time.Millisecond
 	longestTick   = 5 * time.Second
 )

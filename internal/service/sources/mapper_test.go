@@ -178,6 +178,12 @@ func TestAProposalMapsTheRecordsThatItWasMadeFrom(t *testing.T) {
 		`price {"model":"price","unit":"u","event_id":"m","value":1}`: {
 			`{"event":"purchase","user":{"id":"u"},"messageId":"m"}`, `{"event":"view","user":{"id":"u"}}`, `{"event":"view","user":{"id":"v"}}`,
 		},
+		`price {"model":"price","unit":"w","value":1}`: {
+			`{"event":"Order Completed","userId":"w"}`, `{"event":"Order Completed","userId":"x"}`, `{"event":"logout","userId":"w"}`,
+		},
+		`demand {"model":"demand","id":"2026-01-05T00:00:00Z","value":1}`: {
+			`{"ds":"2026-01-05","y":1}`, `{"ds":"2026-01-06","y":2}`, `{"ds":"2026-01-07","y":"?"}`, `{"ds":"soon","y":4}`,
+		},
 		`s {"model":"demand","key":"s","value":5}`: {`s|5`},
 	} {
 		var records []stream.Record

@@ -96,7 +96,9 @@ func (g *guesser) guess(keyed bool) {
 	}
 }
 
-// guessReward takes the rarest kind of event for the conversion.
+var conversionName = regexp.MustCompile(`(?i)purchas|order|conver|subscri|sign.?up`)
+
+// guessReward takes for the conversion the rarest kind of event, of those that are named like one if any are.
 func (g *guesser) guessReward() {
 	g.Kind, g.Value = engine.Bandit, "1"
 	g.assign("event_id", g.named("event_id", isName))
@@ -105,7 +107,11 @@ func (g *guesser) guessReward() {
 	for _, value := range event.values {
 		counts[string(value)]++
 	}
-	rarest := slices.MinFunc(slices.Sorted(maps.Keys(counts)), func(a, b string) int { return counts[a] - counts[b] })
+	kinds := slices.Sorted(maps.Keys(counts))
+	if slices.ContainsFunc(kinds, conversionName.MatchString) {
+		kinds = slices.DeleteFunc(kinds, func(kind string) bool { return !conversionName.MatchString(kind) })
+	}
+	rarest := slices.MinFunc(kinds, func(a, b string) int { return counts[a] - counts[b] })
 	g.Where = event.path + " == " + rarest
 }
 
@@ -134,23 +140,32 @@ func (g *guesser) named(field string, fits func(*column) bool) *column {
 	return nil
 }
 
-func (c *column) all(is func(jsontext.Value) bool) bool {
-	return !slices.ContainsFunc(c.values, func(v jsontext.Value) bool { return !is(v) })
+// mostly lets a few bad records pass, which any real topic has.
+func (c *column) mostly(is func(jsontext.Value) bool) bool {
+	count := 0
+	for _, v := range c.values {
+		if is(v) {
+			count++
+		}
+	}
+	return 3*count > 2*len(c.values)
 }
 
-func isNumber(c *column) bool { return c.all(func(v jsontext.Value) bool { return v.Kind() == '0' }) }
-func isList(c *column) bool   { return c.all(func(v jsontext.Value) bool { return v.Kind() == '[' }) }
+func isNumber(c *column) bool {
+	return c.mostly(func(v jsontext.Value) bool { return v.Kind() == '0' })
+}
+func isList(c *column) bool { return c.mostly(func(v jsontext.Value) bool { return v.Kind() == '[' }) }
 
 func isName(c *column) bool {
-	return c.all(func(v jsontext.Value) bool { return v.Kind() == '"' || v.Kind() == '0' })
+	return c.mostly(func(v jsontext.Value) bool { return v.Kind() == '"' || v.Kind() == '0' })
 }
 
 func isFraction(c *column) bool {
-	return isNumber(c) && !c.all(func(v jsontext.Value) bool { return !slices.Contains(v, '.') })
+	return isNumber(c) && slices.ContainsFunc(c.values, func(v jsontext.Value) bool { return slices.Contains(v, '.') })
 }
 
 func isInstant(c *column) bool {
-	return c.all(func(v jsontext.Value) bool {
+	return c.mostly(func(v jsontext.Value) bool {
 		_, ok := instantOf(v)
 		return ok
 	})

@@ -67,6 +67,7 @@ func TestInABrowser(t *testing.T) {
 		"the demo": testDemo, "from empty to one learner": testNavigation, "tokens": testTokens, "a stopped partition": testStop,
 		"a feed that is rejected": testRejectedFeeds, "a feed that is missing": testMissingFeeds,
 		"controls": testControls, "experts": testExperts, "examples": testExamples,
+		"sources":     testSources,
 		"an A/B test": testExperiment, "the keyboard": testKeyboard, "odd addresses": testAddresses,
 		"two instances and a full store": testFullStore, "Kafka hung and down": testKafkaOutage, "a hung service": testHungService,
 	} {

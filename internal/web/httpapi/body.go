@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/wire"
 )
 
 // Limits on one request to /v1/events.
@@ -106,9 +107,20 @@ type piece struct {
 	line int
 }
 
-// split takes a body apart into at least one event. Objects need nothing between them, since
-// curl -d drops a file's line ends.
+// split takes a body apart into at least one event. It reads NaN and the like as the log's decoder does.
 func split(body []byte) ([]piece, error) {
+	pieces, err := splitJSON(body)
+	if err == nil {
+		return pieces, nil
+	}
+	if mended := wire.MendNonNumbers(body); mended != nil {
+		return splitJSON(mended)
+	}
+	return nil, err
+}
+
+// splitJSON needs nothing between objects, since curl -d drops a file's line ends.
+func splitJSON(body []byte) ([]piece, error) {
 	allowDuplicates := jsontext.AllowDuplicateNames(true) // left for the event's own decoder to name
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), allowDuplicates)
 	var pieces []piece
