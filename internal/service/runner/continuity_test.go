@@ -94,6 +94,23 @@ func TestALogThatIsReplacedAndRefilledUnderASessionStopsIt(t *testing.T) {
 	}
 }
 
+func TestATopicCreatedAgainIsKnownByItsIDOnceTheLastRecordIsGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, r, log, stop := learnedThree(t)
+		require.NoError(t, stop())
+		log.id.Add(1)
+		w.refill()
+		log.first.Store(3)
+		stop = start(t, r)
+		time.Sleep(10 * time.Second)
+		if status := r.Status().Partitions[home]; assert.NotNil(t, status.Stop) {
+			assert.Equal(t, LogReplaced, status.Stop.Cause)
+		}
+		assert.Len(t, w.values("predictions"), 3)
+		assert.NoError(t, stop())
+	})
+}
+
 func TestACleanElectionOrACopyOfTheTopicGoesOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, r, log, stop := learnedThree(t)

@@ -22,7 +22,7 @@ type Mark struct {
 	Partitions  int                `json:"partitions"`
 	Partitioner stream.Partitioner `json:"partitioner"`
 	// TopicID is empty if the broker gave none, or a version that knew of none wrote the mark.
-	TopicID string `json:"-"`
+	TopicID string `json:"topic_id,omitempty"`
 	// Last is the last record applied. A topic that was created again has another in its place.
 	Last *Fingerprint `json:"last,omitempty"`
 

@@ -81,6 +81,7 @@ func TestApacheKafka(t *testing.T) {
 			{"deleted records", deletedRecords},
 			{"a topic deleted under the service", deletedTopic},
 			{"a topic re-created during a pause", recreatedTopic},
+			{"a topic re-created and trimmed", recreatedAndTrimmedTopic},
 			{"added partitions", addedPartitions},
 			{"Java's codecs", javaCodecs},
 			{"Java's transactions", javaTransactions},

@@ -96,6 +96,22 @@ func recreatedTopic(t *testing.T, b *brokers) {
 	d.requireReplacedLogIsNoticed(service)
 }
 
+// The new log starts just where the state ends, so only the topic's id tells it from the old one.
+func recreatedAndTrimmedTopic(t *testing.T, b *brokers) {
+	d, service := b.learned(t)
+	service.stop()
+	d.deleteEventsTopic()
+	b.CreateTopic(t, d.events, 3)
+	d.produce(readings(3, 5))
+	d.deleteRecords()
+	d.produce(readings(2, 20))
+
+	check := start(t, d.dir, "check", "--config", settingsFile)
+	assert.Equal(t, 1, check.wait())
+	assert.Contains(t, check.output(), "the topic was created again")
+	d.requireReplacedLogIsNoticed(d.run())
+}
+
 // requireReplacedLogIsNoticed follows the runbook, after which none of the new topic's events may be missing.
 func (d *onApache) requireReplacedLogIsNoticed(service *process) {
 	awaitProblem(d.t, service, "log_replaced")

@@ -81,7 +81,7 @@ type Position struct {
 func (d *Deployment) Survey(ctx context.Context) ([]Position, error) { return d.survey(ctx, d.Store) }
 
 func (d *Deployment) survey(ctx context.Context, store state.Store) ([]Position, error) {
-	count, err := d.Kafka.Partitions(ctx, d.Group.Topic)
+	topic, err := d.Kafka.DescribeTopic(ctx, d.Group.Topic)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (d *Deployment) survey(ctx context.Context, store state.Store) ([]Position,
 	if err != nil {
 		return nil, err
 	}
-	positions := make([]Position, count)
+	positions := make([]Position, len(topic.Partitions))
 	for i := range positions {
 		p := &positions[i]
 		p.Partition = i
@@ -101,7 +101,7 @@ func (d *Deployment) survey(ctx context.Context, store state.Store) ([]Position,
 		if p.First, p.End, err = d.Kafka.Offsets(ctx, d.Group.Topic, i); err != nil {
 			return nil, err
 		}
-		if err := d.compare(ctx, p, count); err != nil {
+		if err := d.compare(ctx, p, topic); err != nil {
 			return nil, err
 		}
 	}
@@ -117,7 +117,7 @@ func (d *Deployment) survey(ctx context.Context, store state.Store) ([]Position,
 	return positions, nil
 }
 
-func (d *Deployment) compare(ctx context.Context, p *Position, count int) error {
+func (d *Deployment) compare(ctx context.Context, p *Position, topic stream.TopicInfo) error {
 	if reached, known := p.reached(); known && reached > p.End {
 		p.replaced = fmt.Sprintf("offset %d has been learned, but the log ends at %d", reached-1, p.End)
 		return nil
@@ -135,12 +135,15 @@ func (d *Deployment) compare(ctx context.Context, p *Position, count int) error 
 			p.replaced = stop.Detail
 		}
 	}
+	recreated := runner.CheckTopicID(p.mark, topic.ID, p.offset)
 	switch {
 	case p.confirmed:
 	case p.mark.Topic != d.Group.Topic:
 		p.replaced = fmt.Sprintf("the state was learned from topic %q", p.mark.Topic)
-	case p.mark.Partitions > count:
+	case p.mark.Partitions > len(topic.Partitions):
 		p.replaced = fmt.Sprintf("the state was learned from a topic with %d partitions", p.mark.Partitions)
+	case recreated != nil && p.replaced == "":
+		p.replaced = recreated.Detail
 	}
 	return nil
 }
