@@ -74,7 +74,7 @@ func (b *brokers) startPair(t *testing.T) *pair {
 	return startPair(t, b.Kafka, "{url: "+redis.URL()+"}", state.RedisConfig{URL: redis.URL()})
 }
 
-const brokerFaultStep = 100 * time.Millisecond
+const brokerFaultStep = 200 * time.Millisecond
 
 // without requires work to go on while a node is down, and then brings the node back.
 func (b *brokers) without(p *pair, node *testenv.KafkaNode) {

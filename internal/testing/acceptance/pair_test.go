@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -27,9 +28,11 @@ import (
 
 const (
 	faultPartitions = 3
-	faultKeys       = 50
-	// Memory is small so that keys keep leaving it, and faults meet loads too.
-	faultSettings = `memory: 1MiB
+	// The series has faultKeys in all, and the other models roundKeys on each partition.
+	faultKeys, roundKeys = 400, 8
+	// Memory is small so that keys keep leaving it, and faults meet loads too. With much less,
+	// each checkpoint holds so few keys that a backlog takes minutes on a busy machine.
+	faultSettings = `memory: 8MiB
 models:
   demand: {kind: series}
   load: {kind: ensemble, window: 1s}
@@ -44,6 +47,8 @@ type pair struct {
 	settings  *config.Settings
 	client    *stream.Client
 	store     state.Store
+	// withoutBandit leaves out the events of the model button.
+	withoutBandit bool
 }
 
 // startPair takes the redis block of the settings, and the same place for the test's own use.
@@ -86,15 +91,19 @@ func (p *pair) produce(ctx context.Context, step time.Duration) (outcomes int) {
 	dice := rand.New(rand.NewPCG(1, 2))
 	for n := 0; ctx.Err() == nil; n++ {
 		for partition, own := range keys {
-			key, x := own[n%len(own)], dice.Float64()
-			for _, body := range []string{
-				fmt.Sprintf(`"model":"demand","value":%.3f`, x),
-				fmt.Sprintf(`"model":"load","type":"predict","id":%d,"advice":{"a":0.5,"b":%.3f}`, n, x),
-				fmt.Sprintf(`"model":"load","id":%d,"value":%.3f`, n-len(own)*dice.IntN(3), dice.Float64()),
-				fmt.Sprintf(`"model":"button","type":"predict","id":%d,"unit":%d`, n, dice.IntN(4)),
-				fmt.Sprintf(`"model":"button","id":%d,"value":1`, n-len(own)*dice.IntN(3)),
-			} {
-				record := &kgo.Record{Topic: p.events, Partition: int32(partition), Key: []byte(key), Value: fmt.Appendf(nil, `{"key":%q,%s}`, key, body)}
+			key, x := own[n%roundKeys], dice.Float64()
+			events := []struct{ key, body string }{
+				{own[n%len(own)], fmt.Sprintf(`"model":"demand","value":%.3f`, x)},
+				{key, fmt.Sprintf(`"model":"load","type":"predict","id":%d,"advice":{"a":0.5,"b":%.3f}`, n, x)},
+				{key, fmt.Sprintf(`"model":"load","id":%d,"value":%.3f`, n-roundKeys*dice.IntN(3), dice.Float64())},
+				{key, fmt.Sprintf(`"model":"button","type":"predict","id":%d,"unit":%d`, n, dice.IntN(4))},
+				{key, fmt.Sprintf(`"model":"button","id":%d,"value":1`, n-roundKeys*dice.IntN(3))},
+			}
+			if p.withoutBandit {
+				events = events[:3]
+			}
+			for _, e := range events {
+				record := &kgo.Record{Topic: p.events, Partition: int32(partition), Key: []byte(e.key), Value: fmt.Appendf(nil, `{"key":%q,%s}`, e.key, e.body)}
 				producer.Produce(p.t.Context(), record, func(_ *kgo.Record, err error) {
 					if p.t.Context().Err() == nil {
 						assert.NoError(p.t, err)
@@ -162,6 +171,7 @@ func (p *pair) runThrough(step time.Duration, faults func()) (outcomes int) {
 	producer.Go(func() { outcomes = p.produce(producing, step) })
 	defer producer.Wait()
 	defer stopProducing()
+	defer p.dumpStacksIfFailed()
 	p.awaitProgress()
 	faults()
 	stopProducing()
@@ -194,7 +204,17 @@ func (p *pair) requireExactThrough(step time.Duration, faults func()) {
 	}
 	different := published.withoutRepeats()
 	assert.Equal(t, outcomes, len(different.ofType("prediction").ofModel("demand")))
-	t.Logf("%d events, %d different outputs, %d identical repeats", 5*outcomes, len(different), len(published)-len(different))
+	t.Logf("%d outcomes for the series, %d different outputs, %d identical repeats", outcomes, len(different), len(published)-len(different))
+}
+
+// dumpStacksIfFailed ends the instances with SIGQUIT, so that their logs show where they were stuck.
+func (p *pair) dumpStacksIfFailed() {
+	for _, instance := range p.instances {
+		if p.t.Failed() && instance.command.Process.Signal(syscall.SIGQUIT) == nil {
+			_ = instance.command.Process.Signal(syscall.SIGCONT) // It may be frozen, or gone by now.
+			<-instance.exited
+		}
+	}
 }
 
 // checksums keeps a failure's message short.
