@@ -25,5 +25,8 @@ dist:
 	.ci/dist '$(VERSION)' '$(DIST)' $(PLATFORMS)
 
 soak:
+	.ci/install kafka python
 	go test ./internal/service/runner -run "TestSimulation$$" -seeds 5000
 	go test ./internal/testing/acceptance -run TestFaults -faults 100 -timeout 1h -count 1 -v
+	go test ./internal/testing/acceptance -run 'TestApacheKafka|RollingUpgrade' -soak -timeout 1h -count 1 -v
+	go test ./internal/testing/acceptance -run TestMixedFaults -soak -timeout 4h -count 1 -v
