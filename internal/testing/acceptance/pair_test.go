@@ -47,8 +47,8 @@ type pair struct {
 	settings  *config.Settings
 	client    *stream.Client
 	store     state.Store
-	// withoutBandit leaves out the events of the model button.
-	withoutBandit bool
+	// withoutBandit leaves out the events of the model button. prompt sends each outcome right after its predict.
+	withoutBandit, prompt bool
 }
 
 // startPair takes the redis block of the settings, and the same place for the test's own use.
@@ -89,15 +89,21 @@ func (p *pair) produce(ctx context.Context, step time.Duration) (outcomes int) {
 		keys[partition] = append(keys[partition], key)
 	}
 	dice := rand.New(rand.NewPCG(1, 2))
+	delay := func() int {
+		if p.prompt {
+			return 0
+		}
+		return roundKeys * dice.IntN(3)
+	}
 	for n := 0; ctx.Err() == nil; n++ {
 		for partition, own := range keys {
 			key, x := own[n%roundKeys], dice.Float64()
 			events := []struct{ key, body string }{
 				{own[n%len(own)], fmt.Sprintf(`"model":"demand","value":%.3f`, x)},
 				{key, fmt.Sprintf(`"model":"load","type":"predict","id":%d,"advice":{"a":0.5,"b":%.3f}`, n, x)},
-				{key, fmt.Sprintf(`"model":"load","id":%d,"value":%.3f`, n-roundKeys*dice.IntN(3), dice.Float64())},
+				{key, fmt.Sprintf(`"model":"load","id":%d,"value":%.3f`, n-delay(), dice.Float64())},
 				{key, fmt.Sprintf(`"model":"button","type":"predict","id":%d,"unit":%d`, n, dice.IntN(4))},
-				{key, fmt.Sprintf(`"model":"button","id":%d,"value":1`, n-roundKeys*dice.IntN(3))},
+				{key, fmt.Sprintf(`"model":"button","id":%d,"value":1`, n-delay())},
 			}
 			if p.withoutBandit {
 				events = events[:3]

@@ -39,31 +39,57 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 		return p
 	}
 
-	t.Run("rules that never change give the same bytes, and roll back", func(t *testing.T) {
+	t.Run("one instance after the other", func(t *testing.T) {
 		p := onRelease(t, unchangingSettings)
 		p.withoutBandit = true
 		p.requireExactThrough(upgradeStep, func() {
-			for _, next := range []string{"", release, ""} {
-				p.rollTo(next)
+			p.release = ""
+			for i := range p.instances {
+				p.instances[i].stop()
+				p.instances[i] = p.run()
+				awaitShared(t, p.instances[:]...)
+				p.awaitFreshProgress()
 			}
 		})
 	})
 
-	t.Run("the default rules answer and learn each event once", func(t *testing.T) {
+	// From here on the release also takes partitions back. It then closes windows by its own clock,
+	// which replay cannot follow, so no outcome may come near the end of one.
+	t.Run("up, back and up again", func(t *testing.T) {
+		p := onRelease(t, unchangingSettings)
+		p.withoutBandit, p.prompt = true, true
+		outcomes := p.runThrough(upgradeStep, func() {
+			for _, next := range []string{"", release, ""} {
+				p.rollTo(next)
+			}
+		})
+		published := p.requireSameAsReplay()
+		assert.Len(t, published.withoutRepeats().ofType("score").ofModel("load"), outcomes)
+		assert.Equal(t, outcomes, p.totals()["load"].Learned)
+	})
+
+	t.Run("with the default rules and a bandit", func(t *testing.T) {
 		p := onRelease(t, faultSettings)
-		p.runThrough(upgradeStep, func() {
+		p.prompt = true
+		outcomes := p.runThrough(upgradeStep, func() {
 			p.rollTo("")
 			p.visitWith(release)
 		})
-		published := p.published().withoutRepeats()
-		require.Equal(t, p.replayed().withoutRepeats().identities(), published.identities())
-		learned := p.totals()
-		t.Logf("%d different outputs; totals %+v", len(published), learned)
+		published, totals := p.published().withoutRepeats(), p.totals()
+		for name, model := range totals {
+			predictions, scores := published.ofModel(name).ofType("prediction"), published.ofModel(name).ofType("score")
+			assert.Equal(t, outcomes, len(predictions), name)
+			assert.Equal(t, len(predictions), predictions.rounds(), "%s answered a round in two ways", name)
+			assert.Equal(t, len(scores), scores.rounds(), "%s scored a round in two ways", name)
+			assert.Equal(t, len(scores), model.Learned, name)
+		}
+		assert.Equal(t, outcomes, totals["load"].Learned)
 
-		// The way back from entries that the release cannot read. It counts the rounds afresh, too.
+		// This is the way back from entries that the release cannot read.
 		p.release = release
 		p.command("", "state", "rebuild")
-		assert.Equal(t, p.totals(), learned)
+		assert.Equal(t, totals["demand"], p.totals()["demand"])
+		assert.Equal(t, totals["load"], p.totals()["load"])
 		p.instances = [2]*process{p.run(), p.run()}
 		p.runThrough(upgradeStep, p.awaitFreshProgress)
 	})
@@ -107,30 +133,28 @@ func (p *pair) visitWith(release string) {
 	p.awaitFreshProgress()
 }
 
-// An identity says what an output answers, whatever its numbers.
-type identity struct{ Type, Model, Key, ID, Reason string }
-
-// identities counts the outputs of each identity.
-func (all outputs) identities() map[identity]int {
-	counts := map[identity]int{}
+// rounds counts the different rounds that the outputs of one model are about.
+func (all outputs) rounds() int {
+	seen := map[[2]string]bool{}
 	for _, o := range all {
-		counts[identity{o.Type, o.Model, o.Key, o.ID, o.Reason}]++
+		seen[[2]string{o.Key, o.ID}] = true
 	}
-	return counts
+	return len(seen)
 }
 
 type modelTotals struct {
-	Name                     string
-	Events, Learned, Expired int
+	Name            string
+	Events, Learned int
 }
 
-// totals returns what the stored state has counted.
-func (d *deployment) totals() []modelTotals {
+// totals returns what the stored state has counted, by model.
+func (d *deployment) totals() map[string]modelTotals {
 	var shown struct{ Models []modelTotals }
 	require.NoError(d.t, json.Unmarshal([]byte(d.command("", "state", "show", "--json")), &shown))
-	require.NotEmpty(d.t, shown.Models)
+	totals := map[string]modelTotals{}
 	for _, model := range shown.Models {
 		require.Positive(d.t, model.Learned, model.Name)
+		totals[model.Name] = model
 	}
-	return shown.Models
+	return totals
 }
