@@ -13,6 +13,8 @@ type bandit struct {
 	*shard
 	// draft is a buffer for a decision that is not yet kept in a round.
 	draft learner.Prediction
+	// awaitsConfirmation is set while a rebuild may still put the published decision in a new one's place.
+	awaitsConfirmation bool
 }
 
 func newBandit(s *shard) kind { return &bandit{shard: s} }
@@ -136,7 +138,9 @@ func (b *bandit) decide(k *keyState, key []byte, r *round, event *Event) (*round
 	if a == nil || b.model.Settings.Sticky < b.model.Window {
 		b.indexByUnit(r)
 	}
-	b.learnIfRewarded(r)
+	if !b.awaitsConfirmation {
+		b.learnIfRewarded(r)
+	}
 	return r, nil
 }
 

@@ -10,7 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/learner"
+	"github.com/weighvane/weighvane/stream"
 )
 
 type answer struct {
@@ -150,5 +152,20 @@ func TestUsersAsKeysAreToldFromSegments(t *testing.T) {
 			warned = warned || totals.HasKeyPerUser()
 		}
 		assert.Equal(t, want, warned, segments)
+	}
+}
+
+func TestARebuildCreditsAnEarlyRewardToThePublishedArm(t *testing.T) {
+	for _, arm := range []string{"a", "b"} {
+		p := openPartition(t, parseModels(t, "{m: {kind: bandit, arms: [a, b], default_reward: skip, learn: on_reward}}"), nil)
+		relearner := engine.NewRelearner(p.Engine, false)
+		records := []stream.Record{{Value: []byte(`{"id":"u","value":1}`)}, {Value: []byte(`{"type":"predict","id":"u"}`)}}
+		require.NoError(t, p.Each(records, func(_ *stream.Record, event *engine.Event) error {
+			if event.Type != engine.PredictEvent {
+				return relearner.Apply(event, nil)
+			}
+			return relearner.Apply(event, &engine.Published{Model: "m", ID: "u", Choice: arm, P: 0.25})
+		}))
+		assert.EqualValues(t, 1, p.arm(arm).Trials, arm)
 	}
 }

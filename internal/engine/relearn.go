@@ -5,7 +5,6 @@ import (
 
 	"github.com/weighvane/weighvane/internal/base/codec"
 	"github.com/weighvane/weighvane/internal/engine/entries"
-	"github.com/weighvane/weighvane/internal/model"
 )
 
 // Published is the prediction with which the service once answered a record.
@@ -93,6 +92,11 @@ func (r *Relearner) Apply(event *Event, published *Published) error {
 	floor, lastOpened := s.IDFloor, s.queues[openQueue].Last
 	raised := max(floor, s.arrangeID(key, event, published))
 	s.IDFloor = raised
+	b, isBandit := s.kind.(*bandit)
+	if isBandit {
+		b.awaitsConfirmation = true
+		defer func() { b.awaitsConfirmation = false }()
+	}
 	if err := e.Apply(event, Discard{}); err != nil {
 		return err
 	}
@@ -106,8 +110,16 @@ func (r *Relearner) Apply(event *Event, published *Published) error {
 	if published != nil {
 		r.reserve(s, key, published.number())
 	}
-	if s.model.Feedback == model.BanditFeedback && s.queues[openQueue].Last > lastOpened {
-		r.confirm(s, key, event, published)
+	if isBandit && s.queues[openQueue].Last > lastOpened {
+		id := event.ID
+		if len(id) == 0 {
+			id = s.automaticID(s.key(key).lastID)
+		}
+		trial := s.round(key, id)
+		r.confirm(trial, event, published)
+		if trial.status == open && !trial.noted().scored {
+			b.learnIfRewarded(trial) // its reward may have come first
+		}
 	}
 	return e.Err()
 }
@@ -135,12 +147,8 @@ func (s *shard) arrangeID(key []byte, event *Event, published *Published) (floor
 }
 
 // confirm makes the decision that an event has just caused the one that was published.
-func (r *Relearner) confirm(s *shard, key []byte, event *Event, published *Published) {
-	k, id := s.key(key), event.ID
-	if len(id) == 0 {
-		id = s.automaticID(k.lastID)
-	}
-	trial := s.round(key, id)
+func (r *Relearner) confirm(trial *round, event *Event, published *Published) {
+	s, key := trial.shard, []byte(trial.key)
 	if len(trial.predictions) == 0 || trial.predictions[0].External || trial.predictions[0].Pinned {
 		return
 	}
