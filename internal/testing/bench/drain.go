@@ -91,8 +91,10 @@ func (l *lab) learning(b backlog, model, memory string) func() (drained, error) 
 			return value
 		}
 		d.processBytes, d.stateBytes = read(metrics, "process_resident_memory_bytes"), read(metrics, "weighvane_resident_state_bytes")
-		d.redisBytes = read(after, "used_memory_dataset") - read(before, "used_memory_dataset")
 		d.sent = (read(after, "total_net_input_bytes") - read(before, "total_net_input_bytes")) / float64(b.events)
-		return d, errors.Join(err, l.discard(deployed.predictions.name, deployed.name+".scores"))
+		err = errors.Join(err, l.discard(deployed.predictions.name, deployed.name+".scores"))
+		// What emptying Redis frees leaves out the memory that Redis takes at each command's first use.
+		d.redisBytes = read(after, "used_memory_dataset") - l.redisBytes()
+		return d, err
 	}
 }

@@ -52,7 +52,6 @@ func (l *lab) try(c contender) (s standing, err error) {
 	if err != nil {
 		return s, err
 	}
-	empty := l.redisBytes()
 	running := start()
 	if s, err = l.steadyRate(running, outputs, b.events); err != nil {
 		return s, err
@@ -68,7 +67,7 @@ func (l *lab) try(c contender) (s standing, err error) {
 		}
 	}
 	s.processMiB = peakMiB(running.command.Process.Pid)
-	s.redisMiB = max(l.redisBytes()-empty, 0) / mebibyte
+	filled := l.redisBytes()
 	if !c.stateless {
 		s.resumeSeconds, err = probe.resumeAfter(func() {
 			running.stop(syscall.SIGKILL)
@@ -79,8 +78,10 @@ func (l *lab) try(c contender) (s standing, err error) {
 	if c.peer && err == nil {
 		err = l.checkHedge(b, outputs)
 	}
+	err = errors.Join(err, l.discard(b.topic.name, outputs.name))
+	s.redisMiB = max(filled-l.redisBytes(), 0) / mebibyte
 	log.Print(s.row(c))
-	return s, errors.Join(err, l.discard(b.topic.name, outputs.name))
+	return s, err
 }
 
 // steadyRate times the last two thirds of a backlog. The first lets a JVM compile its code.

@@ -117,6 +117,8 @@ public final class Hedge implements FixedKeyProcessor<String, byte[], byte[]> {
     // Streams lingers for 100 ms by default, in batches of 16 KB.
     settings.put(StreamsConfig.producerPrefix(ProducerConfig.LINGER_MS_CONFIG), 5);
     settings.put(StreamsConfig.producerPrefix(ProducerConfig.BATCH_SIZE_CONFIG), 256 * 1024);
+    // A transaction's first writes can be refused while the last one is still being ended.
+    settings.put(StreamsConfig.producerPrefix(ProducerConfig.RETRY_BACKOFF_MS_CONFIG), 5);
     if (guarantee.equals(StreamsConfig.AT_LEAST_ONCE)) {
       // By default a crash would repeat 30 s of events.
       settings.put(StreamsConfig.COMMIT_INTERVAL_MS_CONFIG, 1000);
