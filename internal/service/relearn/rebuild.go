@@ -17,9 +17,6 @@ import (
 	"github.com/weighvane/weighvane/stream"
 )
 
-// maxUnsavedEntries bounds one commit to the scratch store.
-const maxUnsavedEntries = 20_000
-
 // rebuild relearns a stage from the log.
 type rebuild struct {
 	*Stage
@@ -169,9 +166,7 @@ func (r *rebuild) open(next edition) error {
 		return fmt.Errorf("the settings that held from offset %d of partition %d: %w. Pass --present-settings to relearn without them",
 			next.from, r.Partition, err)
 	}
-	// A checkpoint is a copy, so a quarter of the memory is kept for it.
-	room := r.job.MemoryBytes / 4
-	opened.Engine.SetRoom(entries.Room{ResidentBytes: 3 * room, UnsavedBytes: room, UnsavedEntries: maxUnsavedEntries, LoadBytes: room/3 + 1})
+	opened.Engine.SetRoom(stored.RoomWithin(r.job.MemoryBytes))
 	if r.relearner == nil {
 		r.relearner = engine.NewRelearner(opened.Engine, r.missing != "")
 	}
@@ -209,12 +204,7 @@ func (r *rebuild) relearn(records []stream.Record) error {
 	})
 }
 
-func (r *rebuild) saveIfFull() error {
-	if !r.pipeline.Engine.Full() {
-		return nil
-	}
-	return r.Save(r.pipeline.Engine, r.job.MemoryBytes/2)
-}
+func (r *rebuild) saveIfFull() error { return r.SaveIfFull(r.pipeline.Engine, r.job.MemoryBytes) }
 
 // learns reports whether a record is given to the engine.
 func (r *rebuild) learns(record *stream.Record, event *engine.Event, answer answer) bool {

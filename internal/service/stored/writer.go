@@ -110,16 +110,24 @@ func (w *Writer) Save(e *engine.Engine, memoryBytes int64) error {
 		err = w.Commit(changes)
 	}
 	e.Saved()
+	e.Recycle(0)
 	e.Trim(memoryBytes)
 	return err
 }
 
-// SaveIfFull saves only when that is needed to keep to so many bytes.
+// RoomWithin returns the room of an engine that may take so many bytes. A checkpoint is a copy, so a
+// quarter of them is kept for it.
+func RoomWithin(memoryBytes int64) entries.Room {
+	quarter := memoryBytes / 4
+	return entries.Room{ResidentBytes: 3 * quarter, UnsavedBytes: quarter, UnsavedEntries: 4 * batchEntries, LoadBytes: quarter/3 + 1}
+}
+
+// SaveIfFull saves only when the engine has filled the room that RoomWithin gave for so many bytes.
 func (w *Writer) SaveIfFull(e *engine.Engine, memoryBytes int64) error {
-	if unsaved, _ := e.Unsaved(); unsaved < 4*batchEntries && e.Trim(memoryBytes) {
+	if !e.Full() {
 		return nil
 	}
-	return w.Save(e, memoryBytes)
+	return w.Save(e, memoryBytes/2)
 }
 
 // InheritedName is an entry that is present when a partition has learned from records that its

@@ -134,6 +134,24 @@ func capWideKeys(l *lab) error {
 	return err
 }
 
+// capShapes has loads in which little input makes much state, or much decoding.
+func capShapes(l *lab) error {
+	longWindows := newKeys(10_000)
+	longWindows.name, longWindows.model = "10,000 keys with a window of 10,080", "{kind: series, experts: {week: {kind: moving_average, window: 10080}}}"
+	random := rand.New(rand.NewPCG(1, 2))
+	_, err := l.measure(
+		longWindows,
+		load{name: "A new expert in each of 3,000 events", model: hedge, events: 3000, record: func(n int) stream.Record {
+			return stream.Record{Value: fmt.Appendf(nil, `{"model":"m","advice":{"expert-%d":1},"value":1}`, n)}
+		}},
+		load{
+			name: "400 keys of 10,000 experts over 64 partitions, zstd", model: hedge, partitions: 64, compression: "zstd", events: 400,
+			record: func(n int) stream.Record { return outcome(random, n, 10_000) },
+		},
+	)
+	return err
+}
+
 func capPartitions(l *lab) error {
 	var loads []load
 	for _, partitions := range []int{1, 12, 64, 120} {

@@ -58,6 +58,7 @@ var longSuites = []suite{
 	{"cap-windows", testBroker, capWindows},
 	{"cap-uploads", testBroker, capUploads},
 	{"cap-repairs", testBroker, capRepairs},
+	{"cap-shapes", testBroker, capShapes},
 	{"cap-broker", testBroker, capBroker},
 }
 

@@ -8,6 +8,9 @@ import (
 	"github.com/weighvane/weighvane/stream"
 )
 
+// drainOutputBytes is how many outputs a drain holds before it publishes them.
+const drainOutputBytes = 1 << 20
+
 // drain applies and answers, before keys move, the backlog that producers wrote under the old
 // layout. Afterwards those records would be on the wrong partition. It returns the offset reached.
 func (d *Deployment) drain(s *stored.Writer, old *stored.Mark, count int, from, end int64, report *Report) (int64, error) {
@@ -23,6 +26,7 @@ func (d *Deployment) drain(s *stored.Writer, old *stored.Mark, count int, from, 
 	if err != nil {
 		return 0, err
 	}
+	p.Engine.SetRoom(stored.RoomWithin(d.stateBytes()))
 	until, misplaced, err := d.changeover(s, p, old, count, from, end)
 	if misplaced > 0 {
 		report.addf("On partition %d, producers used both layouts at once: look for %s in %s, as wrong_partition.",
@@ -37,20 +41,27 @@ func (d *Deployment) drain(s *stored.Writer, old *stored.Mark, count int, from, 
 	}
 	outbox := d.NewOutbox(s.Partition, routes)
 	err = d.Read(s.Ctx, d.Group.Topic, s.Partition, from, until, func(records []stream.Record) error {
-		if err := p.Process(records, outbox.Add); err != nil {
-			return err
+		for len(records) > 0 {
+			done, err := p.Advance(records, drainOutputBytes, outbox.Add)
+			if err != nil {
+				return err
+			}
+			if err := outbox.Publish(s.Ctx, d.Kafka); err != nil {
+				return err
+			}
+			if err := s.SaveIfFull(p.Engine, d.stateBytes()); err != nil {
+				return err
+			}
+			records = records[done:]
 		}
-		if err := outbox.Publish(s.Ctx, d.Kafka); err != nil {
-			return err
-		}
-		return s.SaveIfFull(p.Engine, memoryBytes)
+		return nil
 	})
 	if err != nil {
 		return 0, err
 	}
 	report.addf("Learned and answered offsets %d to %d of partition %d, which were written under the old layout.", from, until-1, s.Partition)
 	s.Offset = until
-	return until, s.Save(p.Engine, memoryBytes)
+	return until, s.Save(p.Engine, 0)
 }
 
 // changeover returns the offset from which the new layout suits a partition's records best, and
@@ -59,8 +70,8 @@ func (d *Deployment) changeover(s *stored.Writer, p *pipeline.Pipeline, old *sto
 	offset = from
 	var onlyOld, lead, bestLead int
 	err = d.Read(s.Ctx, d.Group.Topic, s.Partition, from, end, func(records []stream.Record) error {
-		defer p.Engine.Trim(memoryBytes)
 		return p.Each(records, func(record *stream.Record, event *engine.Event) error {
+			p.Engine.Trim(d.stateBytes() / 2)
 			key := p.Engine.KafkaKey(event)
 			if key == nil {
 				return nil

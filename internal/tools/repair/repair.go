@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/runner"
@@ -20,8 +21,8 @@ import (
 	"github.com/weighvane/weighvane/stream"
 )
 
-// memoryBytes is how much state an engine keeps in memory while it relearns.
-const memoryBytes = 128 << 20
+// defaultStateBytes is for a deployment that has no budget of memory.
+const defaultStateBytes = 128 << 20
 
 // Deployment is a service's Kafka, store and settings.
 type Deployment struct {
@@ -35,7 +36,16 @@ func For(settings *config.Settings, client *stream.Client, store state.Store) *D
 	return &Deployment{client, runner.Config{
 		Store: store, Group: stream.Group{Name: k.Group, Topic: k.Topics.Events, SessionTimeout: time.Duration(k.SessionTimeout)},
 		Outputs: k.Topics.Outputs(), Partitioner: k.Partitioner, Models: settings.Models, Logger: slog.New(slog.DiscardHandler),
+		Memory: memory.New(int64(settings.Memory)),
 	}}
+}
+
+// stateBytes is how much state an engine keeps in memory during a repair.
+func (d *Deployment) stateBytes() int64 {
+	if d.Memory == nil {
+		return defaultStateBytes
+	}
+	return d.Memory.State() / 2
 }
 
 // From says where partitions go on. The zero value leaves it to the command.

@@ -33,7 +33,7 @@ func settingsAt(positions []Position) int64 {
 func (d *Deployment) replace(ctx context.Context, what admin.Repair, positions []Position) (Report, error) {
 	what.Settings = admin.Lookup(d.Models, what.Model)
 	config := d.Relearning(d.Kafka, len(positions))
-	config.MemoryBytes = memoryBytes
+	config.MemoryBytes = d.stateBytes()
 	config.Stopped = true
 	job, err := relearn.Start(ctx, config, &admin.Record{At: settingsAt(positions), Repair: &what})
 	if err != nil {

@@ -98,7 +98,7 @@ func (d *Deployment) stageEmpty(s *stored.Writer, usedIDs map[string]uint64) err
 	for model, highest := range usedIDs {
 		e.ReserveIDs(model, highest)
 	}
-	return s.Save(e, memoryBytes)
+	return s.Save(e, 0)
 }
 
 // ResetModel forgets one model, which then starts under its present settings. Offsets stay.
