@@ -85,7 +85,15 @@ func (e *Engine) Recycle(keep int64) { e.cache.Recycle(keep) }
 func (e *Engine) Unsaved() (count int, bytes int64) { return e.cache.Unsaved() }
 
 // Resident returns the number of entries in memory and an estimate of the bytes they take.
-func (e *Engine) Resident() (count int, bytes int64) { return e.cache.Resident() }
+func (e *Engine) Resident() (count int, bytes int64) {
+	count, bytes = e.cache.Resident()
+	return count, bytes + e.largeBufferBytes()
+}
 
 // Trim evicts stored entries until about budget bytes are left, and reports whether that was possible.
-func (e *Engine) Trim(budget int64) bool { return e.cache.Trim(budget) }
+func (e *Engine) Trim(budget int64) bool {
+	if e.largeBufferBytes() > budget/4 {
+		e.shrinkBuffers()
+	}
+	return e.cache.Trim(budget - e.largeBufferBytes())
+}

@@ -93,6 +93,9 @@ func (e *Engine) Apply(event *Event, sink Sink) error {
 	}
 	s, fault := e.dispatch(event)
 	if s != nil {
+		s.prefetched = nil // It would keep the key in memory after its eviction.
+	}
+	if s != nil {
 		s.noteEvent(event, fault != nil)
 	}
 	if fault != nil {

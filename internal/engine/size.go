@@ -10,6 +10,8 @@ const (
 	// largeEntryBytes is the size from which an entry is noted in meta, so that the next owner
 	// knows not to load many of the model's entries at once.
 	largeEntryBytes = 32 << 10
+	// largeBuffersBytes is the size from which the buffers of a model are counted.
+	largeBuffersBytes = 64 << 10
 	// viewBytes is how much of large keys a list of them holds at a time.
 	viewBytes = 4 << 20
 	// heldBytes is the memory of one held forecast, beside its name and numbers.
@@ -41,6 +43,26 @@ func (k *keyState) expectGrowth() {
 	measured := s.keyBytes
 	s.expect(k, k.learners.StoredBytes(s.workspace)+s.windowBytes)
 	s.keyBytes = measured // The reckoning leaves out most of the built-in experts.
+}
+
+func (e *Engine) largeBufferBytes() (total int64) {
+	for _, s := range e.shards {
+		if size := s.workspace.Footprint(); size >= largeBuffersBytes {
+			total += int64(size)
+		}
+	}
+	return total
+}
+
+// shrinkBuffers lets go of the large buffers, which the next event makes again.
+func (e *Engine) shrinkBuffers() {
+	for _, s := range e.shards {
+		if s.workspace.Footprint() >= largeBuffersBytes {
+			s.workspace.Shrink()
+			s.kind = kinds[s.model.Kind](s)
+			s.prediction, s.score = Prediction{}, Score{}
+		}
+	}
 }
 
 // touch marks a round as changed, and counts what it holds now.

@@ -41,6 +41,20 @@ func (set Set) checkGrowth(w *Workspace, l *Learner, r *Roster) *input.Fault {
 	return nil
 }
 
+// Footprint estimates the memory of the buffers, the caller's among them, and of the shared rosters.
+func (w *Workspace) Footprint() int {
+	const bytesPerNumber = 200
+	return bytesPerNumber*w.widest + w.rosters.bytes
+}
+
+// Shrink lets go of what Footprint counts.
+func (w *Workspace) Shrink() {
+	fresh := NewWorkspace(w.model)
+	fresh.ruleBytes = w.ruleBytes
+	fresh.rosters.made, fresh.rosters.madeBytes = w.rosters.made, w.rosters.madeBytes
+	*w = *fresh
+}
+
 // TakeGrowth reports whether a learner has been made, or has gained experts, since the last call.
 func (w *Workspace) TakeGrowth() bool {
 	grown := w.grown

@@ -109,6 +109,7 @@ func (set *Set) Accept(w *Workspace, dst *Advice, s *Submission) (l *Learner, cl
 	if fault != nil {
 		return nil, 0, fault
 	}
+	w.widest = max(w.widest, len(roster.Names)*width)
 	dst.reset(roster, form, width)
 	for i, place := range places {
 		if said := &s.Forecasts[i]; place >= 0 && said.Shape != input.Absent {

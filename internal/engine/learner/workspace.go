@@ -20,6 +20,8 @@ type Workspace struct {
 	// ruleBytes remembers the model's RuleBytes, by the number of experts.
 	ruleBytes map[int]int
 	grown     bool
+	// widest is the most numbers that a round has had, for which the buffers now have room.
+	widest int
 
 	places     []int
 	attendance []attendance

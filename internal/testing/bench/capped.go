@@ -72,12 +72,12 @@ func (s *site) close() error {
 }
 
 // command returns the arguments with which sh runs weighvane under the cap. The kernel then refuses
-// it more writable memory than that, on which a Go program dies.
+// it more writable memory than that, on which a Go program dies. Threads' stacks count in full, so they are made small.
 func (s *site) command(args ...string) []string {
 	const addressSpaceMiB = 128 // for Go's own tables, which it maps but hardly touches
 	limit := fmt.Sprint((int(allowedPeak*float64(s.memoryMiB)) + addressSpaceMiB) << 10)
 	args = append(args, "--config", s.file, "--data-dir", s.dataDir())
-	return append([]string{"-c", `ulimit -d "$0" && exec "$@"`, limit, s.binary}, args...)
+	return append([]string{"-c", `ulimit -s 256 && ulimit -d "$0" && GOTRACEBACK=none exec "$@"`, limit, s.binary}, args...)
 }
 
 // serve returns once the service has its topics.
