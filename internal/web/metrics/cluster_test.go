@@ -18,6 +18,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
+	"github.com/weighvane/weighvane/internal/service/relay"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/internal/web/metrics"
@@ -52,6 +53,7 @@ func newCluster(t *testing.T, config metrics.Config) *cluster {
 // start runs an instance until stop is called or the test ends.
 func (c *cluster) start() (handler http.Handler, stop func()) {
 	observer, config := metrics.New(c.metrics), c.runner
+	observer.ShowSources(func() []relay.Status { return []relay.Status{{Name: "readings", Active: true}} })
 	config.Observer = observer
 	instance := runner.New(c.client, config)
 	ctx, cancel := context.WithCancel(context.Background())

@@ -88,9 +88,11 @@ func TestValues(t *testing.T) {
 	t.Parallel()
 	crowd := ensembleModel()
 	crowd.Range = []float64{0, 10}
+	hidden := ensembleModel()
+	hidden.Intervals = []float64{0.8}
 	c := newCluster(t, metrics.Config{
 		Models: engine.Models{
-			"load": ensembleModel(), "crowd": crowd, "hidden": ensembleModel(),
+			"load": ensembleModel(), "crowd": crowd, "hidden": hidden,
 			"button": {Kind: engine.Bandit, Arms: []string{"x", "y"}, Window: new(engine.Duration(60e9))},
 		},
 		Keys: map[string][]string{"hidden": {}, "crowd": {`a"b`, `a"b`, "absent"}}, MaxExperts: 2,
