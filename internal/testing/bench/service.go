@@ -63,8 +63,11 @@ func (l *lab) run(d deployment) instance {
 	return instance{l.start(l.binary, "run", "--config", d.file, "--listen", addr), "http://" + addr}
 }
 
+// scraper spares the service a compressor, whose memory would count as its garbage.
+var scraper = http.Client{Transport: &http.Transport{DisableCompression: true}}
+
 func (i instance) metrics() (string, error) {
-	response, err := http.Get(i.url + "/metrics")
+	response, err := scraper.Get(i.url + "/metrics")
 	if err != nil {
 		return "", err
 	}
