@@ -61,11 +61,11 @@ func (b *blend) parts(dst *[members]float64, delay float64, events bool) {
 const agreement = 1e-12
 
 func (a *auto) teachBlend(l *lesson, delay int) {
+	places, slope := l.members, l.slope
 	if delay > 0 {
-		held := a.asHeld(l, delay)
-		l = &held
+		places, slope = a.asHeld(l, delay)
 	}
-	low, high := vec.Range(l.members[:])
+	low, high := vec.Range(places[:])
 	if high-low < agreement {
 		return
 	}
@@ -73,8 +73,8 @@ func (a *auto) teachBlend(l *lesson, delay int) {
 	decay := min(a.decay, 1-(1-blendDecay)*l.portion/(1+a.late.delay))
 	b.peak *= decay
 	b.faded += blendFade * l.portion * (1 - b.faded) / (1 + float64(lateFade*a.late.delay))
-	for m, place := range l.members {
-		regret := float64(-place * (l.slope + float64(blendCurve*l.curvature*place)))
+	for m, place := range &places {
+		regret := float64(-place * (slope + float64(blendCurve*l.curvature*place)))
 		b.regrets[m] = max(float64(decay*b.regrets[m])+regret, -blendFloor*math.Sqrt(b.variances[m]))
 		b.variances[m] = float64(decay*b.variances[m]) + float64(regret*regret*perPortion)
 		b.peak = max(b.peak, math.Abs(regret)*perPortion)

@@ -83,33 +83,56 @@ func (t *lateness) held(delay int) [][members]float32 {
 	return t.snapshots[len(t.snapshots)-1].weights
 }
 
-// asHeld returns a late round as the blend met it: with the members where their weights of that
-// time put them, and the blend's own mix of those at 0.
-func (a *auto) asHeld(l *lesson, delay int) lesson {
-	var places, sums [members]float64
+// asHeld returns a late round as the blend met it: the places where the members' weights of that
+// time put them, with the blend's own mix of those at 0, and the slope there.
+func (a *auto) asHeld(l *lesson, delay int) (places [members]float64, slope float64) {
 	weights := a.late.held(delay)
-	for i, place := range l.experts {
-		if !takesPart(l.playing, i) {
-			continue
-		}
-		for m, weight := range &weights[i] {
-			places[m] += float64(float64(weight) * place)
-			sums[m] += float64(weight)
+	places = weighedPlaces(weights, l.experts)
+	if l.playing != nil {
+		for m, sum := range sumsOf(weights, l.playing) {
+			if sum > 0 {
+				places[m] /= sum
+			} else {
+				places[m] = l.members[m] // all its weight was on experts that are now absent
+			}
 		}
 	}
-	held, centre := *l, 0.0
-	for m, sum := range sums {
-		// If all of a member's weight was on experts that are now absent, its present place stands in.
-		if sum > 0 {
-			held.members[m] = places[m] / sum
+	centre := 0.0
+	for m, place := range &places {
+		centre += float64(a.parts[m] * place)
+	}
+	for m := range places {
+		places[m] -= centre
+	}
+	return places, l.slope + float64(2*l.curvature*centre)
+}
+
+// weighedPlaces sums the experts' places by each member's weights. Sums in registers take half the time of those in an array.
+func weighedPlaces(weights [][members]float32, places []float64) [members]float64 {
+	var s0, s1, s2, s3, s4, s5, s6 float64
+	for i, place := range places[:len(weights)] {
+		w := &weights[i]
+		s0 += float64(float64(w[0]) * place)
+		s1 += float64(float64(w[1]) * place)
+		s2 += float64(float64(w[2]) * place)
+		s3 += float64(float64(w[3]) * place)
+		s4 += float64(float64(w[4]) * place)
+		s5 += float64(float64(w[5]) * place)
+		s6 += float64(float64(w[6]) * place)
+	}
+	return [...]float64{s0, s1, s2, s3, s4, s5, s6}
+}
+
+// sumsOf returns each member's weight on the experts that play.
+func sumsOf(weights [][members]float32, playing []bool) (sums [members]float64) {
+	for i := range weights {
+		if takesPart(playing, i) {
+			for m, weight := range &weights[i] {
+				sums[m] += float64(weight)
+			}
 		}
-		centre += float64(a.parts[m] * held.members[m])
 	}
-	for m := range held.members {
-		held.members[m] -= centre
-	}
-	held.slope += float64(2 * l.curvature * centre)
-	return held
+	return sums
 }
 
 func (t *lateness) join() {
@@ -120,7 +143,13 @@ func (t *lateness) join() {
 
 func (t *lateness) remove(expert int) {
 	for k := range t.snapshots {
-		t.snapshots[k].weights = slices.Delete(t.snapshots[k].weights, expert, expert+1)
+		weights := slices.Delete(t.snapshots[k].weights, expert, expert+1)
+		for m, sum := range sumsOf(weights, nil) {
+			for i := 0; i < len(weights) && sum > 0; i++ {
+				weights[i][m] = float32(float64(weights[i][m]) / sum)
+			}
+		}
+		t.snapshots[k].weights = weights
 	}
 }
 
