@@ -4,7 +4,7 @@ DIST ?= dist
 # Tools and schemas keep their dependencies out of go.mod, in modules of their own.
 MODULES := $(dir $(shell find . -name go.mod))
 
-.PHONY: build test lint bench soak dist
+.PHONY: build test lint bench accuracy soak dist
 
 build:
 	go build -o bin/ ./cmd/weighvane
@@ -20,6 +20,9 @@ lint:
 bench: build
 	.ci/install kafka peers
 	go run ./internal/testing/bench $(BENCH)
+
+accuracy:
+	go test ./internal/testing/accuracy -measure -count 1 -v
 
 dist:
 	.ci/dist '$(VERSION)' '$(DIST)' $(PLATFORMS)
