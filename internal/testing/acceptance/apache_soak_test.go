@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
@@ -27,7 +28,7 @@ var (
 const mixedStep = 400 * time.Millisecond
 
 // A fault strikes, and returns once the servers have elected whatever they need to go on.
-// Work must resume before mend is called.
+// Work must resume before mend is called. A planned change has no election, and nothing to mend.
 type fault struct {
 	name string
 	// share is how often it comes in sixty faults. Restarting a broker is slow, so those come least.
@@ -57,11 +58,14 @@ func TestMixedFaultsOnApacheKafka(t *testing.T) {
 	for _, f := range s.faults() {
 		deck = append(deck, slices.Repeat([]fault{f}, f.share)...)
 	}
+	// SIGUSR1 ends the faults early. What has been done by then is still checked.
+	staging, stop := signal.NotifyContext(t.Context(), syscall.SIGUSR1)
+	defer stop()
 	measured := pauses{}
 	defer func() { t.Log("seconds:\n" + measured.table(s.faults())) }()
 	s.requireExactThrough(mixedStep, func() {
 		progress := watchProgress(t, s.store)
-		for n := range *mixedFaults {
+		for n := 0; n < *mixedFaults && staging.Err() == nil; n++ {
 			if n%len(deck) == 0 {
 				s.dice.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 			}
@@ -77,9 +81,12 @@ func (s *mixedSoak) stage(f fault, progress *progress) pause {
 	time.Sleep(time.Duration(s.dice.Int64N(int64(mixedStep)))) // or it would always strike just after a checkpoint
 	s.struck = time.Now()
 	mend := f.strike()
-	election := time.Since(s.struck)
-	s.awaitFreshProgress()
-	mend()
+	var election time.Duration
+	if mend != nil {
+		election = time.Since(s.struck)
+		s.awaitFreshProgress()
+		mend()
+	}
 	s.awaitFreshProgress()
 	return pause{election: election.Seconds(), work: progress.longestGapSince(s.struck).Seconds()}
 }
@@ -143,11 +150,11 @@ func (s *mixedSoak) onBroker(find findBroker, harm, mend func(*testenv.KafkaNode
 	}
 }
 
-// moveLeader is all mend, as a planned move has no time without a leader to set against the pause.
 func (s *mixedSoak) moveLeader(topic string, partition int) func() {
 	next := int32(s.brokers.Leader(s.t, topic, partition).ID + 1 + s.dice.IntN(2))
 	s.struck = time.Now()
-	return func() { s.brokers.Reassign(s.t, topic, int32(partition), next%3, (next+1)%3, (next+2)%3) }
+	s.brokers.Reassign(s.t, topic, int32(partition), next%3, (next+1)%3, (next+2)%3)
+	return nil
 }
 
 func (s *mixedSoak) killInstance() func() {
@@ -160,10 +167,9 @@ func (s *mixedSoak) killInstance() func() {
 }
 
 func (s *mixedSoak) restartInstances() func() {
-	return func() {
-		s.rollingRestart(0)
-		awaitShared(s.t, s.instances[:]...)
-	}
+	s.rollingRestart(0)
+	awaitShared(s.t, s.instances[:]...)
+	return nil
 }
 
 func (s *mixedSoak) freezeInstance() func() {
