@@ -2,7 +2,6 @@ package format
 
 import (
 	"fmt"
-	"maps"
 	"math/big"
 	"slices"
 	"strconv"
@@ -203,8 +202,13 @@ func appendAvro(dst []byte, value any) []byte {
 		}
 		return append(dst, ']')
 	case map[string]any:
+		names := make([]string, 0, 16) // So few stay on the stack.
+		for name := range value {
+			names = append(names, name)
+		}
+		slices.Sort(names)
 		dst = append(dst, '{')
-		for _, name := range slices.Sorted(maps.Keys(value)) {
+		for _, name := range names {
 			dst = append(appendString(appendComma(dst), name), ':')
 			dst = appendAvro(dst, value[name])
 		}
