@@ -34,7 +34,7 @@ func finish(t *testing.T, dir, input, name string, args ...string) string {
 	command := exec.CommandContext(t.Context(), name, args...)
 	command.Dir, command.Stdin, command.Stderr = dir, strings.NewReader(input), &logs
 	output, err := command.Output()
-	require.NoError(t, err, "%v: %s", args, &logs)
+	require.NoError(t, err, "%v: %s%.5000s", args, &logs, output)
 	return string(output)
 }
 

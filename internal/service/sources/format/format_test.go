@@ -230,7 +230,11 @@ func TestProtobufTypes(t *testing.T) {
 
 func TestAProtobufSchemaMayBeADescriptorAndItsIDAHeader(t *testing.T) {
 	f := newFixture(t)
-	descriptor, err := proto.Marshal(protodesc.ToFileDescriptorProto(durationpb.File_google_protobuf_duration_proto))
+	file := protodesc.ToFileDescriptorProto(durationpb.File_google_protobuf_duration_proto)
+	for _, field := range file.GetMessageType()[0].GetField() {
+		field.JsonName = nil // as in Python's
+	}
+	descriptor, err := proto.Marshal(file)
 	require.NoError(t, err)
 	header := append(f.register("s", sr.TypeProtobuf, base64.StdEncoding.EncodeToString(descriptor)), 0)
 	record := &stream.Record{Value: varint(1, 90), Headers: []stream.Header{{Key: "__value_schema_id", Value: header}}}

@@ -50,9 +50,32 @@ func findProtoFile(files map[string]string, path string) (protocompile.SearchRes
 	binary, err := base64.StdEncoding.DecodeString(text)
 	if err == nil && proto.Unmarshal(binary, descriptor) == nil {
 		descriptor.Name = &path
+		addJSONNames(descriptor.GetMessageType())
 		return protocompile.SearchResult{Proto: descriptor}, nil
 	}
 	return protocompile.SearchResult{Source: strings.NewReader(text)}, nil
+}
+
+// addJSONNames fills in what Python's descriptors leave out, and the compiler requires.
+func addJSONNames(messages []*descriptorpb.DescriptorProto) {
+	for _, message := range messages {
+		addJSONNames(message.GetNestedType())
+		for _, field := range message.GetField() {
+			if field.JsonName == nil {
+				field.JsonName = new(lowerCamelCase(field.GetName()))
+			}
+		}
+	}
+}
+
+func lowerCamelCase(name string) string {
+	words := strings.Split(name, "_")
+	for i := 1; i < len(words); i++ {
+		if word := words[i]; word != "" {
+			words[i] = strings.ToUpper(word[:1]) + word[1:]
+		}
+	}
+	return strings.Join(words, "")
 }
 
 type protobufPicker struct {

@@ -6,6 +6,7 @@ It is answered with a line once Kafka has the run's records.
 
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
@@ -69,7 +70,7 @@ class Run:
         return datetime.fromtimestamp(self.at, UTC) + timedelta(hours=step)
 
 
-def run_message() -> type[Message]:
+def run_message() -> Callable[..., Message]:
     pool = descriptor_pool.DescriptorPool()
     pool.AddSerializedFile(timestamp_pb2.DESCRIPTOR.serialized_pb)
     pool.AddSerializedFile(text_format.Parse(RUN, descriptor_pb2.FileDescriptorProto()).SerializeToString())
