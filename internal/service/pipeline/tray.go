@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/forecast"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -24,9 +25,10 @@ type tray struct {
 	rejections  []engine.Rejection
 	expiries    []engine.Expiry
 
-	text    []byte
-	numbers []float64
-	awake   []bool
+	text      []byte
+	numbers   []float64
+	awake     []bool
+	intervals []forecast.Interval
 	// nameBytes is the length of the experts' names that the outputs list.
 	nameBytes int
 }
@@ -53,7 +55,7 @@ func (t *tray) full() bool {
 
 // encodedBytes estimates the memory of the outputs once they are records.
 func (t *tray) encodedBytes() int {
-	return outputBytes*len(t.order) + len(t.text) + numberBytes*len(t.numbers) + t.nameBytes
+	return outputBytes*len(t.order) + len(t.text) + numberBytes*(len(t.numbers)+3*len(t.intervals)) + t.nameBytes
 }
 
 // encode hands the outputs to e, in order, and empties the tray.
@@ -73,7 +75,7 @@ func (t *tray) encode(e *encoder) {
 	clear(t.order) // The causes would keep their batch in memory.
 	t.nameBytes = 0
 	t.order, t.predictions, t.scores, t.rejections, t.expiries = t.order[:0], t.predictions[:0], t.scores[:0], t.rejections[:0], t.expiries[:0]
-	t.text, t.numbers, t.awake = t.text[:0], t.numbers[:0], t.awake[:0]
+	t.text, t.numbers, t.awake, t.intervals = t.text[:0], t.numbers[:0], t.awake[:0], t.intervals[:0]
 }
 
 // keep points *s at a copy in the arena. Nil stays nil.
@@ -173,6 +175,7 @@ func (s *server) Prediction(p *engine.Prediction) {
 	p = &s.predictions[len(s.predictions)-1]
 	keep(&s.text, &p.ID)
 	s.keepDatum(&p.Value)
+	keep(&s.intervals, &p.Intervals)
 	s.keepPerExpert(&p.Weights)
 	s.add(prediction, len(s.predictions))
 }

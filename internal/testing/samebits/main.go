@@ -31,6 +31,9 @@ func main() {
 			printDigest(fmt.Sprintf(`{"rule":%q,%s}`, rule, settings))
 		}
 	}
+	for _, settings := range []string{`"kind":"ensemble"`, `"kind":"ensemble","loss":"absolute"`, `"kind":"series","horizons":3`} {
+		printDigest(fmt.Sprintf(`{"rule":"auto","correct":true,"intervals":[0.8,0.95],%s}`, settings))
+	}
 	for _, rule := range []string{"auto", "exp3_ix", "thompson"} {
 		printDigest(fmt.Sprintf(`{"rule":%q,"kind":"bandit","arms":["a","b","c"],"window":"3s"}`, rule))
 	}
