@@ -35,7 +35,7 @@ var stepsAhead = []struct {
 	seasons       []int
 	autoETS       map[int]float64
 }{
-	{"series/nyc_taxi", 1344, 89, []int{48, 336}, nil},
+	{"series/nyc_taxi", 1344, 89, []int{48, 336}, map[int]float64{1: 1617.6042, 12: 12035.7556, 48: 5870.7772}},
 	{"series/m5_daily", 400, 61, []int{7}, map[int]float64{1: 2.0547, 12: 2.7356, 48: 4.2394}},
 	{"series/m3_monthly", 48, 7, []int{12}, map[int]float64{1: 681.2959, 12: 1062.9916, 48: 2011.3292}},
 }
