@@ -59,7 +59,7 @@ export function correctionPanel({ rounds, mean_loss: loss, uncorrected_mean_loss
     "Correction",
     note("What removing the error that all experts share has gained."),
     facts([
-      ["Gain over the mix alone", gainOf((uncorrected - loss) / uncorrected)],
+      ["Gain", gainOf((uncorrected - loss) / uncorrected)],
       ["Mean loss with it", format.number(loss)],
       ["Without it", format.number(uncorrected)],
     ]),
