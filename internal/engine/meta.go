@@ -32,7 +32,8 @@ type meta struct {
 // shardState is one model's part of meta.
 type shardState struct {
 	// LearnedUnder has the settings that the model's state was learned under.
-	LearnedUnder model.Settings `json:"settings"`
+	LearnedUnder model.Settings   `json:"settings"`
+	Promotion    *model.Promotion `json:"promotion,omitempty"`
 	// Dormant marks a model that has left the settings. Its state waits for its return.
 	Dormant     bool `json:"dormant,omitempty"`
 	Totals      `json:"totals"`
@@ -95,11 +96,11 @@ func (m *meta) encode() ([]byte, error) {
 	return entries.Seal(m.version(), text), nil
 }
 
-// version is above 1 where an earlier release would lose timers, or the positions of sources.
+// version is above 1 where an earlier release would lose timers, the positions of sources or a promotion.
 func (m *meta) version() entries.Version {
 	fits := m.Sources == nil
 	for _, state := range m.Shards {
-		fits = fits && state.QueueStates.fitsVersion1()
+		fits = fits && state.QueueStates.fitsVersion1() && state.Promotion == nil
 	}
 	if fits {
 		return entries.Version1
@@ -121,6 +122,8 @@ func (m *meta) adopt(models []*model.Model) error {
 			state = &shardState{}
 			m.Shards[present.Name] = state
 		}
+		state.Promotion = present.PromotionAfter(state.LearnedUnder, state.Promotion)
+		present.Promotion = state.Promotion
 		state.LearnedUnder = present.Settings
 		state.Dormant = false
 	}

@@ -69,6 +69,7 @@ func Move(from, to []StoredPartition, place func(kafkaKey []byte) int) error {
 // open gives every engine the same settings, so that an entry can pass from one to another.
 func (m *mover) open(from []StoredPartition) error {
 	models, active := model.Models{}, map[string]bool{}
+	promotions := map[string]*model.Promotion{}
 	for _, source := range from {
 		stored, err := loadMeta(source)
 		if err != nil {
@@ -77,6 +78,7 @@ func (m *mover) open(from []StoredPartition) error {
 		for name, state := range stored.Shards {
 			if _, seen := models[name]; !seen || state.Keys > 0 {
 				models[name] = state.LearnedUnder
+				promotions[name] = state.Promotion
 			}
 			active[name] = active[name] || !state.Dormant
 		}
@@ -88,6 +90,10 @@ func (m *mover) open(from []StoredPartition) error {
 		}
 		for name, s := range e.byName {
 			s.Dormant = !active[name]
+			if i >= len(from) {
+				s.Promotion = promotions[name]
+				s.model.Promotion = s.Promotion
+			}
 		}
 		if i < len(from) {
 			m.from = append(m.from, e)

@@ -23,6 +23,9 @@ func (e *ConflictError) Error() string {
 // CheckLearnedUnder returns a *ConflictError if state that was learned under the stored settings
 // would mean something else under the model's.
 func (m *Model) CheckLearnedUnder(stored Settings) error {
+	if m.promotedShadow(stored) != nil {
+		stored.Learning = m.Settings.Learning
+	}
 	var changes []string
 	before, after := slices.Sorted(maps.Keys(stored.Experts)), slices.Sorted(maps.Keys(m.Settings.Experts))
 	if m.OnlyBuiltins() && !m.LiveRule().Elastic && !slices.Equal(before, after) {

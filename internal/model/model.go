@@ -43,7 +43,9 @@ type Model struct {
 	Rules []*Rule
 	// ShadowsFingerprint changes whenever the shadows do.
 	ShadowsFingerprint uint32
-	Builtins           []Builtin
+	// Promotion is set by the engine, before any use, if the live rule was once a shadow.
+	Promotion *Promotion
+	Builtins  []Builtin
 	// HistoryLength is how many outcomes the formulas can see.
 	HistoryLength int
 	PredictWhen   PredictWhen

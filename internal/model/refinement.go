@@ -111,5 +111,5 @@ func (m *Model) compileHorizons() *SettingError {
 
 // HasNewerState reports whether a rule or expert of the model stores more than format version 1 holds.
 func (m *Model) HasNewerState() bool {
-	return m.usesStandardPanel() || slices.ContainsFunc(m.Rules, func(r *Rule) bool { return r.Name == aggregator.Auto })
+	return m.usesStandardPanel() || m.Promotion != nil || slices.ContainsFunc(m.Rules, func(r *Rule) bool { return r.Name == aggregator.Auto })
 }

@@ -18,6 +18,8 @@ type Rule struct {
 	Label       string
 	Name        aggregator.Name
 	Fingerprint uint32
+	// ID, unlike Fingerprint, is the same however the rule's defaults are spelled.
+	ID uint32
 	// Elastic is true if experts may join, leave and sleep.
 	Elastic bool
 	// Simplex is true if the weights are probabilities.
@@ -86,6 +88,7 @@ func (l Learning) canonical() Learning {
 }
 
 func (m *Model) compileRule(l Learning) (*Rule, *SettingError) {
+	id := l.id()
 	l = l.canonical()
 	name := l.RuleName()
 	if !slices.Contains(aggregator.Names(), name) {
@@ -94,6 +97,7 @@ func (m *Model) compileRule(l Learning) (*Rule, *SettingError) {
 	rule := &Rule{
 		Name:        name,
 		Fingerprint: l.fingerprint(),
+		ID:          id,
 		Simplex:     name != aggregator.Ridge && (l.Domain == "" || l.Domain == "simplex"),
 		AtPublished: name != aggregator.Auto && l.usesGradient(),
 	}

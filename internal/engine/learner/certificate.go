@@ -58,6 +58,9 @@ func (x *mixture) certificate(m *model.Model, expert string, place int) *Certifi
 		c.Correction = x.corrections[place]
 	}
 	switch {
+	case x.tookOver:
+		c.NoBound = "the rule took over from another, and its bound does not cover what that one published"
+		return c
 	case m.Clipped:
 		c.NoBound = "this loss is cut off at 1 over this range, so it is not convex"
 		return c

@@ -19,7 +19,7 @@ func (l *Learner) Learn(w *Workspace, p *Prediction, score *Score) (round Compar
 	}
 	u.screened = screens(m, p.Form) && u.then == &p.Advice
 	u.unlike = !u.screened && p.Form != model.ClassForm
-	if u.now == nil {
+	if u.now == nil || m.Promotion != nil && (!canLearn(m.LiveRule(), u.then) || !canLearn(m.LiveRule(), u.now)) {
 		return Comparison{}, false
 	}
 	round.Learner = score.Loss

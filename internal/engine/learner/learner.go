@@ -143,5 +143,6 @@ func (l *Learner) decode(r *codec.Reader, w *Workspace) {
 	}
 	if len(l.Roster.Names) > 0 && !r.Failed() {
 		l.policy = policies[w.model.Feedback].decode(r, w.model, l.Roster.Names)
+		l.settlePromotion()
 	}
 }

@@ -22,6 +22,10 @@ type mixture struct {
 	corrections []float64
 	// halved marks rules that learn half of the Brier loss, which reaches 2 over classes.
 	halved bool
+	// ruleID is that of the live rule once the model has had a promotion, and until then 0.
+	ruleID uint32
+	// tookOver marks rules that began as a shadow. justTookOver is set only during decoding.
+	tookOver, justTookOver bool
 }
 
 // expertTotals sums the rounds in which one expert was awake.
@@ -42,7 +46,7 @@ func newMixture(m *model.Model, names []string) (policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &mixture{rules: rules, totals: make([]expertTotals, len(names))}
+	x := &mixture{rules: rules, ruleID: ruleIDOf(m), totals: make([]expertTotals, len(names))}
 	for _, spec := range m.Rules[1:] {
 		x.shadows = append(x.shadows, newShadow(m, spec, names))
 	}
@@ -58,7 +62,7 @@ func newShadow(m *model.Model, spec *model.Rule, names []string) shadow {
 
 // takesPart reports whether a shadow can predict from, and learn from, this advice.
 func (s *shadow) takesPart(a *Advice) bool {
-	return s.rules != nil && (s.spec.Elastic || !a.hasSleepers) && (s.spec.Simplex || a.Form != model.LossForm)
+	return s.rules != nil && canLearn(s.spec, a)
 }
 
 func (*mixture) elastic(m *model.Model) bool { return m.LiveRule().Elastic }

@@ -1,6 +1,7 @@
 package learner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weighvane/weighvane/aggregator"
@@ -8,8 +9,22 @@ import (
 	"github.com/weighvane/weighvane/internal/model"
 )
 
+// A mixture starts with one number: these flags, and above them the live rule's ID. In version 1 it is 0 or 1.
+const (
+	halvedFlag = 1 << iota
+	tookOverFlag
+	ruleIDUnit
+)
+
 func (x *mixture) encode(w *codec.Writer) {
-	w.Bool(x.halved)
+	header := uint64(x.ruleID) * ruleIDUnit
+	if x.halved {
+		header |= halvedFlag
+	}
+	if x.tookOver {
+		header |= tookOverFlag
+	}
+	w.Uint(header)
 	for _, t := range x.totals {
 		w.Float(t.rounds)
 		w.Float(t.loss)
@@ -30,13 +45,23 @@ func (x *mixture) encode(w *codec.Writer) {
 }
 
 func decodeMixture(r *codec.Reader, m *model.Model, names []string) policy {
-	x := &mixture{halved: r.Bool(), totals: make([]expertTotals, len(names))}
+	header := r.Uint()
+	x := &mixture{
+		halved: header&halvedFlag != 0, tookOver: header&tookOverFlag != 0, ruleID: ruleIDOf(m), totals: make([]expertTotals, len(names)),
+	}
+	r.Require(m.Promotion != nil || header < tookOverFlag)
 	for i := range x.totals {
 		x.totals[i] = expertTotals{rounds: r.Float(), loss: r.Float(), regret: r.Float()}
 	}
 	if r.Bool() {
 		x.drift = make([]float64, len(names))
 		r.Floats(x.drift)
+	}
+	if m.Promotion != nil {
+		if stored := cmp.Or(uint32(header/ruleIDUnit), m.Promotion.FirstRule); stored != x.ruleID {
+			x.takeOver(r, m, names, stored)
+			return x
+		}
 	}
 	x.rules = decodeRules(r, m.LiveRule(), len(names))
 	r.Require(x.rules != nil)
@@ -51,9 +76,7 @@ func decodeShadows(r *codec.Reader, m *model.Model, names []string) (shadows []s
 		shadows = append(shadows, shadow{spec: spec})
 	}
 	for range r.Index(model.MaxShadows + 1) {
-		label := r.Text()
-		fingerprint := uint32(r.Uint())
-		stored := shadow{rounds: r.Uint(), loss: r.Float(), liveLoss: r.Float()}
+		label, fingerprint, stored := decodeShadowHeader(r)
 		i := slices.IndexFunc(shadows, func(s shadow) bool { return s.spec.Label == label && s.spec.Fingerprint == fingerprint })
 		if i < 0 {
 			decodeRules(r, nil, len(names))
@@ -69,6 +92,10 @@ func decodeShadows(r *codec.Reader, m *model.Model, names []string) (shadows []s
 		}
 	}
 	return shadows
+}
+
+func decodeShadowHeader(r *codec.Reader) (label string, fingerprint uint32, stored shadow) {
+	return r.Text(), uint32(r.Uint()), shadow{rounds: r.Uint(), loss: r.Float(), liveLoss: r.Float()}
 }
 
 func encodeRules(w *codec.Writer, rules []aggregator.Rule) {

@@ -167,7 +167,8 @@ func (set Set) DecodeRefinement(r *codec.Reader) {
 		}
 		if corrections := r.List(); len(corrections) > 0 {
 			x, ok := l.policy.(*mixture)
-			r.Require(ok && len(corrections) == len(x.totals) && !slices.ContainsFunc(corrections, math.IsNaN))
+			// A promotion can have emptied the learner.
+			r.Require((!l.HasExperts() || ok && len(corrections) == len(x.totals)) && !slices.ContainsFunc(corrections, math.IsNaN))
 			if ok {
 				x.corrections = corrections
 			}
