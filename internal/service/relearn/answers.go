@@ -8,8 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/input"
@@ -23,7 +24,8 @@ import (
 type answers struct {
 	job *Job
 
-	mu    sync.Mutex
+	// busy is held during a pass.
+	busy  *semaphore.Weighted
 	found *stored.Writer
 	// next is how far each partition of the output topics has been read, by a pass that began at readAt.
 	next   map[topicPartition]int64
@@ -59,8 +61,10 @@ func answerName(partition int, offset int64, kind int) string {
 // catchUp returns once all that was published before the call has been read.
 func (a *answers) catchUp(ctx context.Context) error {
 	called := time.Now()
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	if err := a.busy.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer a.busy.Release(1)
 	if a.readAt.After(called) {
 		return nil
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/stored"
@@ -60,7 +62,7 @@ func Start(ctx context.Context, config Config, request *admin.Record) (*Job, err
 		j.Close()
 		return nil, err
 	}
-	j.answers = &answers{job: j, found: found, next: map[topicPartition]int64{}}
+	j.answers = &answers{job: j, busy: semaphore.NewWeighted(1), found: found, next: map[topicPartition]int64{}}
 	return j, nil
 }
 

@@ -26,8 +26,10 @@ const (
 // Any event written afterwards is answered under them. It returns the partitions that have yet to
 // come that far. Models that do not fit the stored state give a *Stop, and change nothing.
 func (r *Runner) Reload(ctx context.Context, models model.Models) (pending []int, err error) {
-	r.reloading.Lock()
-	defer r.reloading.Unlock()
+	if err := r.reloading.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.reloading.Release(1)
 	count, err := r.log.Partitions(ctx, r.config.Group.Topic)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/weighvane/weighvane/internal/base/fence"
 	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/relearn"
@@ -36,8 +38,8 @@ type preparation struct {
 	// caughtUpAt is when the last pass ended, in Unix milliseconds.
 	caughtUpAt atomic.Int64
 
-	// mu is held by whoever works on the stage, which is nil once it has failed or ended.
-	mu     sync.Mutex
+	// busy is held by whoever works on the stage, which is nil once it has failed or ended.
+	busy   *semaphore.Weighted
 	stage  *relearn.Stage
 	passes int
 }
@@ -85,7 +87,7 @@ func (s *session) startPreparing(request *admin.Record) *preparation {
 	s.stopPreparing()
 	ctx, stop := context.WithCancel(context.WithoutCancel(s.lasting))
 	p := &preparation{
-		request: request, mirror: relearn.NewMirror(request.Repair.Model), stop: stop,
+		request: request, mirror: relearn.NewMirror(request.Repair.Model), stop: stop, busy: semaphore.NewWeighted(1),
 		catchUp: make(chan struct{}, 1), reply: make(chan struct{}, 1),
 	}
 	p.latest.Store(replyTo(request, admin.Preparing, nil))
@@ -137,8 +139,9 @@ func (p *preparation) work(ctx context.Context, owner *partition, partitions int
 			err = ctx.Err()
 		}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	// The job must outlast a swap that is reading from it.
+	_ = p.busy.Acquire(context.WithoutCancel(ctx), 1)
+	defer p.busy.Release(1)
 	p.stage = nil
 	if ctx.Err() == nil && p.latest.Load().Type != admin.Refused {
 		p.refuse(err)
@@ -151,8 +154,10 @@ func (p *preparation) refuse(cause error) {
 }
 
 func (p *preparation) advance(ctx context.Context, job *relearn.Job, number int) (err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	if err := p.busy.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.busy.Release(1)
 	stage := p.stage
 	p.stage = nil
 	if stage == nil && p.latest.Load().Type != admin.Preparing {
@@ -221,8 +226,10 @@ func (s *session) swapIfPrepared(request *admin.Record) error {
 func (s *session) swap(p *preparation) error {
 	// The stage reads under the preparation's context, which the watchdog cannot end by itself.
 	defer context.AfterFunc(s.lasting, p.stop)()
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	if err := p.busy.Acquire(s.lasting, 1); err != nil {
+		return err
+	}
+	defer p.busy.Release(1)
 	stage := p.stage
 	p.stage = nil
 	switch {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/weighvane/weighvane/internal/base/clock"
 	"github.com/weighvane/weighvane/internal/base/memory"
@@ -68,7 +69,7 @@ type Runner struct {
 
 	own atomic.Pointer[ownSettings]
 	// reloading is held while own is being replaced.
-	reloading sync.Mutex
+	reloading *semaphore.Weighted
 	jobs      *jobs
 
 	mu              sync.Mutex
@@ -101,7 +102,7 @@ func newRunner(log Log, config Config) *Runner {
 	config.Memory = cmp.Or(config.Memory, memory.New(defaultMemoryBytes))
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.Observer = cmp.Or[Observer](config.Observer, unobserved{})
-	r := &Runner{config: config, log: log}
+	r := &Runner{config: config, log: log, reloading: semaphore.NewWeighted(1)}
 	r.own.Store(&ownSettings{models: config.Models, at: nowMillis()})
 	r.jobs = &jobs{config: &r.config, log: log, turn: make(chan struct{}, 1), byID: map[string]*sharedJob{}}
 	return r

@@ -137,8 +137,10 @@ func (r *Runner) checkAgainstStore(ctx context.Context, number int, models model
 // checkSettings dates the settings that the instance starts with. It leaves every fault but a
 // conflict, an outage included, for the partitions to find.
 func (r *Runner) checkSettings(ctx context.Context) error {
-	r.reloading.Lock()
-	defer r.reloading.Unlock()
+	if r.reloading.Acquire(ctx, 1) != nil {
+		return nil //nolint:nilerr // the instance is stopping
+	}
+	defer r.reloading.Release(1)
 	own := *r.own.Load()
 	count, _ := r.log.Partitions(ctx, r.config.Group.Topic)
 	for number := range count {

@@ -99,6 +99,7 @@ func TestApacheKafka(t *testing.T) {
 		}
 	})
 	for _, s := range []scenario{
+		{"changes under load", changesUnderLoad},
 		{"a killed leader and a reassignment", killedLeader},
 		{"a frozen first broker", frozenFirstBroker},
 		{"the only listed broker dies", onlyListedBrokerDies},
