@@ -46,12 +46,12 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
-          # A rebalance makes every pod unready at once, so only a longer spell takes one out of the Service.
+          # Unlike /readyz, this passes through a rebalance, and while one of the pod's partitions is stopped.
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /servingz, port: http}
             periodSeconds: 5
             timeoutSeconds: 3
-            failureThreshold: 8
+            failureThreshold: 4
           lifecycle:
             # Requests keep coming until the Service has dropped this pod.
             preStop:

@@ -154,6 +154,16 @@ groups:
           summary: 'The trials of {{ $labels.model }} do not fit the probabilities they were drawn with.'
           runbook_url: docs/runbook.md#bad_feed
 
+  - name: weighvane-settings
+    rules:
+      - alert: WeighvaneReloadFailed
+        expr: weighvane_config_last_reload_successful == 0 or weighvane_config_in_force == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} does not run under the settings in its file.'
+          runbook_url: docs/runbook.md#reload_failed
+
   - name: weighvane-sources
     rules:
       - alert: WeighvaneSourcePaused

@@ -323,3 +323,18 @@ tests:
             exp_annotations:
               summary: 'Expert gam has stopped sending forecasts to model load.'
               runbook_url: docs/runbook.md#expert_silent
+
+  - name: one instance cannot reload, and another was passed over only briefly
+    interval: 1m
+    input_series:
+      - {series: 'weighvane_config_last_reload_successful{job="weighvane",instance="a"}', values: 1 0x20}
+      - {series: 'weighvane_config_in_force{job="weighvane",instance="b"}', values: 1 0x5 1x15}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: WeighvaneReloadFailed}
+      - eval_time: 15m
+        alertname: WeighvaneReloadFailed
+        exp_alerts:
+          - exp_labels: {job: weighvane, instance: a, severity: warning}
+            exp_annotations:
+              summary: 'a does not run under the settings in its file.'
+              runbook_url: docs/runbook.md#reload_failed
