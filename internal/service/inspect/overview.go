@@ -109,7 +109,7 @@ func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
 		model := Model{Name: name, ModelSummary: blanks[name], Lag: new(int64)}
 		model.Rejections = map[engine.Reason]uint64{}
 		for _, r := range readings {
-			if share := r.summary.Models[name]; share.Events > 0 {
+			if share := r.summary.Models[name]; share.Events > 0 || share.SourceTime != 0 {
 				model.Merge(share)
 				model.add(r.held[name])
 				model.Lag = addLag(model.Lag, r.Lag)
