@@ -43,6 +43,7 @@ var (
 	outcomeLike  = regexp.MustCompile(`^(actuals?|observ|obs$|truth|true|real|measured|ground_truth|target$|y_|label$|oracle)|_(actuals?|true|observed|obs)$`)
 	forecastLike = regexp.MustCompile(`^(forecast|fcst|pred|y_?hat|y_pred|estimate|value$)|_(forecast|pred)$`)
 	expertLike   = regexp.MustCompile(`^(model|expert|method|team|forecaster|algorithm|provider)(_?name)?$`)
+	periodLike   = regexp.MustCompile(`^(\w+_)?(year|quarter|month|week|weekday|day|hour|minute|period|time|date)$`)
 )
 
 // guess collects the flags that a table seems to need.
@@ -195,7 +196,7 @@ func (g *guess) guessOutcome(path string) {
 	g.numbers = slices.DeleteFunc(g.numbers, func(column int) bool { return g.name(column) == name })
 }
 
-// guessLabels finds the horizon and the key, and sets aside the other columns that are no experts.
+// guessLabels finds the horizon, a time that is no date, and the key, and sets aside the other columns that are no experts.
 func (g *guess) guessLabels() {
 	if g.horizon < 0 {
 		g.give(&g.horizon, "--horizon-column", g.named(horizonLike, g.numbers))
@@ -203,11 +204,15 @@ func (g *guess) guessLabels() {
 	varying := slices.DeleteFunc(slices.Clone(g.texts), func(column int) bool {
 		return len(slices.Compact(g.cells(column))) < 2 && !labelLike.MatchString(fold(g.name(column)))
 	})
+	if g.time < 0 {
+		g.give(&g.time, "--time-column", g.named(periodLike, varying))
+	}
 	if g.time < 0 && len(varying) > 0 && g.isDistinct(varying[0]) {
 		g.give(&g.time, "--time-column", varying[0])
-		varying = varying[1:]
 	}
-	varying = slices.DeleteFunc(varying, func(column int) bool { return g.isDistinct(column) || g.kind >= 0 })
+	varying = slices.DeleteFunc(varying, func(column int) bool {
+		return g.isDistinct(column) || g.kind >= 0 || periodLike.MatchString(fold(g.name(column)))
+	})
 	if g.key < 0 && len(varying) > 0 {
 		g.give(&g.key, "--key-column", varying[0])
 	}

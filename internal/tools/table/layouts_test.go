@@ -85,6 +85,9 @@ func TestOneErrorNamesEveryMissingFlag(t *testing.T) {
 		"shop,made,day,sold,a,b x,2025-01-01,2025-01-02,1,2,3 y,2025-01-01,2025-01-02,1,2,3": "--cutoff-column made --time-column day --outcome sold --key-column shop",
 		"day,model,forecast,observed 2025-01-02,m,1,2 2025-01-02,n,3,2":                      "--time-column day --expert-column model --forecast-column forecast --outcome observed",
 		"time,site,model_id,value,y 1,x,m,1,2 1,z,m,3,2":                                     "--key-column site",
+		"Week,Region,y,a W1,N,1,2 W1,S,1,2 W2,N,1,2":                                         "--time-column Week --key-column Region",
+		"shop,sales_month,y,a x,Jan,1,2 x,Feb,1,2 z,Jan,1,2":                                 "--time-column sales_month --key-column shop",
+		"time,weekday,shop,y,a 1,Mon,x,1,2 1,Mon,z,1,2 2,Tue,x,1,2":                          "--key-column shop --ignore weekday",
 		"y,a,it's 1,2,same 3,4,same":                                                         `--ignore 'it'\''s'`,
 	} {
 		_, err := readAll(t, "-", rows, ForecastOptions{})
