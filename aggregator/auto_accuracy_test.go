@@ -138,7 +138,8 @@ func TestAutoBeatsOperaOnRealData(t *testing.T) {
 		}
 		mean := vec.Sum(losses) / float64(len(losses))
 		opera, _ := cellValues(t, row[slices.Index(header, "MLpol"):slices.Index(header, "FS")+1]...)
-		if slices.Sort(opera); row[1] == "mean_pinball" {
+		slices.Sort(opera)
+		if row[1] == "mean_pinball" {
 			t.Logf("%s: %.4f of opera's best pinball loss", row[0], mean/opera[0])
 			assert.Less(t, mean, opera[2], "behind three of opera's six rules")
 			continue

@@ -152,7 +152,8 @@ var shortFamily = streamFamily{"short, one far ahead", atStart(func(w *streamWor
 
 // spikyFamily's first expert is the best by far, but for one round in 50 that makes it the worst overall.
 var spikyFamily = streamFamily{"a leader with rare, large errors", func(w *streamWorld, _ int) {
-	if w.spread[0] = 0.3; w.IntN(50) == 0 {
+	w.spread[0] = 0.3
+	if w.IntN(50) == 0 {
 		w.spread[0] = 30
 	}
 }}
@@ -196,7 +197,8 @@ func panelTable(series []float64) streamTable {
 		forecasts := make([]float64, len(panel))
 		for i, expert := range panel {
 			forecast, awake := expert.Forecaster.Forecast()
-			if forecasts[i] = forecast; !awake {
+			forecasts[i] = forecast
+			if !awake {
 				forecasts[i] = math.NaN()
 			}
 			expert.Forecaster.Observe(value)
@@ -237,7 +239,8 @@ func (s streamTable) play(p *player) []float64 {
 	losses, forecasts, awake := make([]float64, len(s.outcomes)), make([]float64, len(p.weights)), make([]bool, len(p.weights))
 	for round, outcome := range s.outcomes {
 		for i, forecast := range s.forecasts[round] {
-			if forecasts[i], awake[i] = forecast, !math.IsNaN(forecast); !awake[i] {
+			forecasts[i], awake[i] = forecast, !math.IsNaN(forecast)
+			if !awake[i] {
 				forecasts[i] = 0
 			}
 		}

@@ -36,7 +36,8 @@ func (s *settings) convexDomain() (domain convex.Domain, err error) {
 func (s *settings) convexRegularizer(experts int) (convex.Regularizer, error) {
 	name := s.regularizer
 	if !s.has(optRegularizer) {
-		if name = "entropy"; !s.simplex() {
+		name = "entropy"
+		if !s.simplex() {
 			name = "euclidean"
 		}
 	}

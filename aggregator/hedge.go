@@ -73,7 +73,8 @@ func (h *hedge) exponentiate(dst []float64, awake []bool) (top, sum float64) {
 		scores = dst
 	}
 	top = vec.Max(scores)
-	if sum = vec.ExpBelow(dst, scores, top, h.eta); h.prior == nil {
+	sum = vec.ExpBelow(dst, scores, top, h.eta)
+	if h.prior == nil {
 		return top, sum
 	}
 	for i, mass := range h.prior {

@@ -63,7 +63,8 @@ func (a *autoregression) regressors(x *regression) []float64 {
 func eliminate(x, row []float64) {
 	for k := 1; k < len(x); k++ {
 		explained := float64(x[0] * row[k])
-		if x[k] -= explained; math.Abs(x[k]) <= roundingNoise*math.Abs(explained) {
+		x[k] -= explained
+		if math.Abs(x[k]) <= roundingNoise*math.Abs(explained) {
 			x[k] = 0
 		}
 	}

@@ -48,7 +48,8 @@ func (g *guard) observe(outcome float64) {
 	case step > suspectRatio*usual:
 		// Widening lets spikes that keep coming through in the end.
 		g.reach = limit(cmp.Or(2*usual, step))
-		if g.holding = !g.holding; g.holding {
+		g.holding = !g.holding
+		if g.holding {
 			outcome = g.last
 		} else {
 			g.inner.reset()

@@ -33,7 +33,8 @@ func (h *holt) project(dst []float64) {
 }
 
 func (h *holt) observe(outcome float64) {
-	if h.seen = increment(h.seen); h.seen == 1 {
+	h.seen = increment(h.seen)
+	if h.seen == 1 {
 		h.level = outcome
 		return
 	}
@@ -99,7 +100,8 @@ func (h *holtWinters) observe(outcome float64) {
 		h.pattern.push(approach(season, outcome-h.line.level, h.gamma))
 		return
 	}
-	if h.pattern.push(outcome); h.pattern.full {
+	h.pattern.push(outcome)
+	if h.pattern.full {
 		h.line.level = limit(h.pattern.mean())
 		for i, v := range h.pattern.values {
 			h.pattern.values[i] = limit(v - h.line.level)

@@ -63,7 +63,8 @@ func forecasts(f experts.Forecaster, series []float64) []float64 {
 	made := make([]float64, len(series)+1)
 	for t := range made {
 		value, awake := f.Forecast()
-		if made[t] = value; !awake {
+		made[t] = value
+		if !awake {
 			made[t] = math.NaN()
 		}
 		if t < len(series) {

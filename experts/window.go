@@ -19,7 +19,8 @@ func (g *ring) after(pushes int) float64 { return g.values[(g.next+pushes)%len(g
 
 func (g *ring) push(value float64) {
 	g.values[g.next] = value
-	if g.next++; g.next == len(g.values) {
+	g.next++
+	if g.next == len(g.values) {
 		g.next, g.full = 0, true
 	}
 }

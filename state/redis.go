@@ -90,7 +90,8 @@ func (s *redisStore) Scan(ctx context.Context, partition int, visit func(name st
 				return err
 			}
 		}
-		if cursor = next; err != nil || cursor == 0 {
+		cursor = next
+		if err != nil || cursor == 0 {
 			return failed("scan", partition, err)
 		}
 	}

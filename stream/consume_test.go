@@ -107,7 +107,8 @@ func TestWorkThatReturnsRejoinsAndAnErrorLeaves(t *testing.T) {
 	client, topic := withTopic(t, cluster, 1)
 	group, calls, broken := newGroup(cluster, topic), 0, errors.New("broken")
 	err := client.Consume(bounded(t, patience), group, func(context.Context, *stream.Assignment) error {
-		if calls++; calls < 3 {
+		calls++
+		if calls < 3 {
 			return nil
 		}
 		return broken

@@ -73,7 +73,8 @@ func readFrom(t testing.TB, client *stream.Client, topic string, offset int64) [
 		batch, err := client.Fetch(ctx, topic, 0, offset, 10*time.Millisecond)
 		require.NoError(t, err)
 		all = append(all, batch.Records...)
-		if offset = batch.Next; offset == batch.End {
+		offset = batch.Next
+		if offset == batch.End {
 			return all
 		}
 	}

@@ -32,7 +32,8 @@ func NewMirrorDescent(dimension int, r Regularizer, domain Domain, options ...Op
 		return nil, err
 	}
 	// Entropy's projection only shifts the dual point, and going through it would lose weights that underflow.
-	if a.greedy = !a.entropic(); a.greedy {
+	a.greedy = !a.entropic()
+	if a.greedy {
 		a.psi.Mirror(a.anchor, a.point)
 		a.floor += a.penalty(a.point)
 	}

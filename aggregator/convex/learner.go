@@ -102,7 +102,8 @@ func (c *core) accept(gradient []float64) (norm float64, err error) {
 	}
 	copy(c.gradient, gradient)
 	c.center(c.gradient)
-	if norm = c.psi.DualNorm(c.gradient); !(norm <= largestGradient) {
+	norm = c.psi.DualNorm(c.gradient)
+	if !(norm <= largestGradient) {
 		return 0, errHugeGradient
 	}
 	return norm, nil

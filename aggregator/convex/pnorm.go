@@ -80,7 +80,8 @@ func (n pNorm) leadSimplex(v []float64) {
 		} else {
 			lo = lift
 		}
-		if lift -= (mass - 1) / slope; !(lift > lo && lift < hi) {
+		lift -= (mass - 1) / slope
+		if !(lift > lo && lift < hi) {
 			lift = float64((lo + hi) / 2)
 		}
 	}

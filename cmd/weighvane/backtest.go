@@ -54,7 +54,8 @@ built-in experts forecast. Model flags override those of --model.`,
 	overrides := addModelFlags(command)
 
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		if j.Input, j.Settings = args[0], settings.path(); settings.file != "" || j.Settings != "" && j.Name != "" {
+		j.Input, j.Settings = args[0], settings.path()
+		if settings.file != "" || j.Settings != "" && j.Name != "" {
 			if j.Name, j.Model, err = chooseModel(&settings, j.Name); err != nil {
 				return err
 			}

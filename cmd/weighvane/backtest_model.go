@@ -10,31 +10,30 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weighvane/weighvane/aggregator"
-	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/model"
 )
 
 // modelFlags holds a change for each model setting on the command line.
-type modelFlags []func(*engine.Model)
+type modelFlags []func(*model.Settings)
 
-func (f *modelFlags) apply(m *engine.Model) {
+func (f *modelFlags) apply(m *model.Settings) {
 	for _, change := range *f {
 		change(m)
 	}
 }
 
 // setting returns a flag's handler, which reads its value and notes where in a model it goes.
-func setting[T any](f *modelFlags, parse func(string) (T, error), place func(*engine.Model) *T) func(string) error {
+func setting[T any](f *modelFlags, parse func(string) (T, error), place func(*model.Settings) *T) func(string) error {
 	return func(text string) error {
 		value, err := parse(text)
-		*f = append(*f, func(m *engine.Model) { *place(m) = value })
+		*f = append(*f, func(m *model.Settings) { *place(m) = value })
 		return err
 	}
 }
 
 func addModelFlags(command *cobra.Command) *modelFlags {
 	losses := model.LossNames()
-	type model = engine.Model
+	type model = model.Settings
 	f, flags := &modelFlags{}, command.Flags()
 	// A setting may keep the spelling that it has in a file, as in --half_life.
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {

@@ -20,6 +20,7 @@ import (
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/service/runner"
 )
 
@@ -35,7 +36,7 @@ func TestPromisedNamesStay(t *testing.T) {
 		settingPaths("setting ", reflect.TypeFor[config.Settings]()),
 		literals(t, "metric", "web/metrics", `"(weighvane_\w+)"`),
 		literals(t, "route", "web/httpapi", `\{(get|post), "(/[^"]*)"`),
-		each("rule", aggregator.Names()), each("control", engine.Ops()), each("reason", engine.Reasons()), each("cause", runner.Causes()),
+		each("rule", aggregator.Names()), each("control", engine.Ops()), each("reason", input.Reasons()), each("cause", runner.Causes()),
 	)
 	text, err := os.ReadFile(promisesFile)
 	require.NoError(t, err)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/service"
 	"github.com/weighvane/weighvane/internal/service/intake"
 	"github.com/weighvane/weighvane/internal/tools/feed"
@@ -45,25 +45,25 @@ the same flags for reading it, each key and horizon ends with the backtest's wei
 }
 
 func runSend(command *cobra.Command, flags *settingsFlags, file string, options feed.Options) error {
-	input, err := table.Open(file, command.InOrStdin())
+	in, err := table.Open(file, command.InOrStdin())
 	if err != nil {
 		return err
 	}
-	defer input.Close()
+	defer in.Close()
 	writer, err := flags.openWriter(command, options.Model)
 	if err != nil {
 		return err
 	}
 	defer writer.Close()
 	options.Models = writer.Settings.Models
-	s := sender{writer: writer, source: input.Name, log: command.ErrOrStderr()}
+	s := sender{writer: writer, source: in.Name, log: command.ErrOrStderr()}
 	options.Warn = func(warning string) { fmt.Fprintf(s.log, "Warning: %s.\n", warning) }
-	err = feed.Read(command.Context(), input, options, func(lines []replay.Line) error { return s.send(command.Context(), lines) })
+	err = feed.Read(command.Context(), in, options, func(lines []replay.Line) error { return s.send(command.Context(), lines) })
 	if err == nil || s.sent > 0 {
 		s.report()
 	}
 	if err == nil && s.oversized > 0 {
-		return fmt.Errorf("left out %s over the limit of %d bytes", counted(s.oversized, "event"), engine.MaxEventBytes)
+		return fmt.Errorf("left out %s over the limit of %d bytes", counted(s.oversized, "event"), input.MaxEventBytes)
 	}
 	return err
 }
@@ -87,11 +87,12 @@ func (s *sender) send(ctx context.Context, lines []replay.Line) error {
 		if event.Fault != nil && s.faulty+s.oversized < maxWarnings {
 			fmt.Fprintf(s.log, "%s: line %d: %s: %s\n", s.source, line.Number, event.Fault.Reason, event.Fault.Detail)
 		}
-		if len(line.Text) > engine.MaxEventBytes {
+		if len(line.Text) > input.MaxEventBytes {
 			s.oversized++ // it might not fit in a record
 			continue
 		}
-		if events = append(events, event); event.Fault != nil {
+		events = append(events, event)
+		if event.Fault != nil {
 			s.faulty++
 		}
 	}

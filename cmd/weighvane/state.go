@@ -51,7 +51,8 @@ func (f *fromFlag) String() string { return string(f.From) }
 func (f *fromFlag) Type() string   { return "earliest|latest" }
 
 func (f *fromFlag) Set(text string) error {
-	if f.From = repair.From(strings.ToLower(text)); f.From != repair.Earliest && f.From != repair.Latest {
+	f.From = repair.From(strings.ToLower(text))
+	if f.From != repair.Earliest && f.From != repair.Latest {
 		return errors.New("must be earliest or latest")
 	}
 	return nil

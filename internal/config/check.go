@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/base/access"
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/wire"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
@@ -77,7 +77,7 @@ func (s *Settings) checkKafka() error {
 }
 
 // checkTimeout keeps one wait for a broker under the 2 minutes after which a partition counts as stalled.
-func (s *Settings) checkTimeout(name string, timeout engine.Duration) error {
+func (s *Settings) checkTimeout(name string, timeout model.Duration) error {
 	if d := time.Duration(timeout); s.source.has("kafka", name) && (d < 100*time.Millisecond || d > 90*time.Second) {
 		return s.wrong("kafka."+name, "must be from 100ms to 90s")
 	}
@@ -162,7 +162,7 @@ func (s *Settings) checkHTTP() error {
 func (s *Settings) checkModels() error {
 	_, err := wire.NewDecoder(s.Models)
 	err = cmp.Or(err, s.Models.Check())
-	if setting, ok := errors.AsType[*engine.SettingError](err); ok {
+	if setting, ok := errors.AsType[*model.SettingError](err); ok {
 		return s.source.errorAt(append(path{"models"}, setting.Path...), "%s", setting.Reason)
 	}
 	return err

@@ -50,7 +50,8 @@ func (s *Settings) loadTLS(name string, t TLS) (*tls.Config, error) {
 		if err != nil {
 			return nil, s.wrong(name+".ca_file", "%v", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, s.wrong(name+".ca_file", "%s holds no certificate in PEM form", t.CAFile)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weighvane/weighvane/internal/config"
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -65,26 +65,26 @@ func TestSettingsAreReadAsWritten(t *testing.T) {
 	assert.Equal(t, config.Kafka{
 		Brokers: []string{"one:9092", "two:9092"}, Group: "weighvane", Partitioner: stream.CRC32, CreateTopics: true,
 		Topics:         config.Topics{Events: "readings", Predictions: "weighvane.predictions", Scores: "weighvane.scores", Rejected: "weighvane.rejected"},
-		SessionTimeout: engine.Duration(10 * time.Second), TLS: config.TLS{Enabled: true},
+		SessionTimeout: model.Duration(10 * time.Second), TLS: config.TLS{Enabled: true},
 		SASL: config.SASL{Mechanism: "plain", Username: "me", Password: "0123"},
 	}, s.Kafka)
 	assert.EqualValues(t, 3<<29, s.Memory)
 	assert.EqualValues(t, slog.LevelDebug, s.Log.Level)
-	weekly := map[string]engine.Expert{"weekly": {Kind: "seasonal", Period: new(7)}}
-	assert.Equal(t, engine.Models{
-		"demand": {Kind: engine.Series, Window: new(engine.Duration(48 * time.Hour)), Publish: &[]string{}, Experts: weekly},
+	weekly := map[string]model.Expert{"weekly": {Kind: "seasonal", Period: new(7)}}
+	assert.Equal(t, model.Models{
+		"demand": {Kind: model.Series, Window: new(model.Duration(48 * time.Hour)), Publish: &[]string{}, Experts: weekly},
 		"copy": {
-			Kind: engine.Series, Window: new(engine.Duration(time.Hour)), Publish: &[]string{}, Experts: weekly,
-			MaxRounds: new(1_000_000), Shadows: engine.Shadows{"mlpol": {}},
+			Kind: model.Series, Window: new(model.Duration(time.Hour)), Publish: &[]string{}, Experts: weekly,
+			MaxRounds: new(1_000_000), Shadows: model.Shadows{"mlpol": {}},
 		},
-		"button": {Kind: engine.Bandit, Arms: []string{"1.0", "no", "café"}, Floor: new(0.01)},
+		"button": {Kind: model.Bandit, Arms: []string{"1.0", "no", "café"}, Floor: new(0.01)},
 	}, s.Models)
 }
 
 func TestNoSettingsGiveTwoModelsOnTheEmbeddedParts(t *testing.T) {
 	for _, text := range []string{"", "# nothing\n", "---\n", "kafka:\nmodels:\n", "%YAML 1.2\n---\nlog: {}\n"} {
 		s := mustParse(t, text)
-		assert.Equal(t, engine.Models{"default": {Kind: engine.Series}, "ensemble": {Kind: engine.Ensemble}}, s.Models, text)
+		assert.Equal(t, model.Models{"default": {Kind: model.Series}, "ensemble": {Kind: model.Ensemble}}, s.Models, text)
 		assert.True(t, s.Kafka.Embedded() && s.Redis.Embedded())
 	}
 }

@@ -10,14 +10,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/sources"
 )
 
 // namesIn returns a block's settings, and those of its blocks with their parent's name in front.
 func namesIn(block reflect.Type) (names []string) {
 	for name, field := range fieldsOf(block) {
-		if names = append(names, name); field.Type.Kind() == reflect.Struct || name == "predict_when" {
+		names = append(names, name)
+		if field.Type.Kind() == reflect.Struct || name == "predict_when" {
 			for _, inner := range namesIn(indirect(field.Type)) {
 				names = append(names, name+"."+inner)
 			}
@@ -41,7 +42,7 @@ func TestTheReferenceListsExactlyTheSettings(t *testing.T) {
 		title, body, _ := strings.Cut(section, "\n")
 		sections[title] = body
 	}
-	expected := map[string][]string{"models": namesIn(reflect.TypeFor[engine.Model]()), "experts": namesIn(reflect.TypeFor[engine.Expert]())}
+	expected := map[string][]string{"models": namesIn(reflect.TypeFor[model.Settings]()), "experts": namesIn(reflect.TypeFor[model.Expert]())}
 	expected["sources"] = namesIn(reflect.TypeFor[sources.Source]())
 	for _, name := range namesIn(reflect.TypeFor[Settings]()) {
 		block, inner, _ := strings.Cut(name, ".")

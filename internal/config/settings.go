@@ -8,20 +8,20 @@ import (
 	"strings"
 
 	"github.com/weighvane/weighvane/internal/base/access"
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/sources"
 	"github.com/weighvane/weighvane/stream"
 )
 
 // Settings is a whole configuration, with its defaults filled in.
 type Settings struct {
-	Kafka   Kafka         `json:"kafka"`
-	Redis   Redis         `json:"redis"`
-	HTTP    HTTP          `json:"http"`
-	Metrics Metrics       `json:"metrics"`
-	Memory  Size          `json:"memory"`
-	Log     Log           `json:"log"`
-	Models  engine.Models `json:"models"`
+	Kafka   Kafka        `json:"kafka"`
+	Redis   Redis        `json:"redis"`
+	HTTP    HTTP         `json:"http"`
+	Metrics Metrics      `json:"metrics"`
+	Memory  Size         `json:"memory"`
+	Log     Log          `json:"log"`
+	Models  model.Models `json:"models"`
 
 	DefaultModel   string           `json:"default_model"`
 	SchemaRegistry SchemaRegistry   `json:"schema_registry"`
@@ -39,15 +39,15 @@ type Kafka struct {
 	Partitioner stream.Partitioner `json:"partitioner"`
 	Topics      Topics             `json:"topics"`
 	// Partitions is for topics that we create. Zero leaves it to the broker.
-	Partitions     int             `json:"partitions"`
-	CreateTopics   bool            `json:"create_topics"`
-	Compression    string          `json:"compression"`
-	SessionTimeout engine.Duration `json:"session_timeout"`
-	ConnectTimeout engine.Duration `json:"connect_timeout"`
-	RequestTimeout engine.Duration `json:"request_timeout"`
-	ClientID       string          `json:"client_id"`
-	TLS            TLS             `json:"tls"`
-	SASL           SASL            `json:"sasl"`
+	Partitions     int            `json:"partitions"`
+	CreateTopics   bool           `json:"create_topics"`
+	Compression    string         `json:"compression"`
+	SessionTimeout model.Duration `json:"session_timeout"`
+	ConnectTimeout model.Duration `json:"connect_timeout"`
+	RequestTimeout model.Duration `json:"request_timeout"`
+	ClientID       string         `json:"client_id"`
+	TLS            TLS            `json:"tls"`
+	SASL           SASL           `json:"sasl"`
 }
 
 // Embedded reports whether the broker is the one that run starts.
@@ -158,6 +158,6 @@ func Default() *Settings {
 		HTTP:   HTTP{Listen: "127.0.0.1:8080"},
 		Memory: 2 << 30,
 		Log:    Log{Format: "text"},
-		Models: engine.Models{"default": {Kind: engine.Series}, "ensemble": {Kind: engine.Ensemble}},
+		Models: model.Models{"default": {Kind: model.Series}, "ensemble": {Kind: model.Ensemble}},
 	}
 }

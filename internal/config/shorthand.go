@@ -8,19 +8,18 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/model"
 )
 
 // listedShadow is one item of shadows written as a list.
 type listedShadow struct {
 	Name string `json:"name"`
-	engine.Learning
+	model.Learning
 }
 
 // modelWithPriorList is a model whose prior is written as a list, in place of the field by name.
 type modelWithPriorList struct {
-	engine.Model
+	model.Settings
 	Weights []float64 `json:"prior"`
 }
 
@@ -32,7 +31,7 @@ func (d *decoder) decodeShorthand(node ast.Node, target reflect.Value, p path) (
 	}
 	if block, isBlock := node.(*ast.MappingNode); isBlock {
 		switch setting := target.Addr().Interface().(type) {
-		case *engine.Model:
+		case *model.Settings:
 			if d.hasPriorList(block, p) {
 				return true, d.decodeWithPriorList(block, setting, p)
 			}
@@ -45,13 +44,13 @@ func (d *decoder) decodeShorthand(node ast.Node, target reflect.Value, p path) (
 		return false, nil
 	}
 	switch setting := target.Addr().Interface().(type) {
-	case *engine.Learning:
+	case *model.Learning:
 		return true, d.decode(node, reflect.ValueOf(&setting.Rule).Elem(), p)
 	case *listedShadow:
 		return true, d.decode(node, reflect.ValueOf(&setting.Rule).Elem(), p)
-	case *engine.Expert:
+	case *model.Expert:
 		return true, d.decode(node, reflect.ValueOf(&setting.Kind).Elem(), p)
-	case *engine.Shadows:
+	case *model.Shadows:
 		return true, d.decodeShadowList(node, setting, p)
 	}
 	return false, nil
@@ -69,7 +68,7 @@ func (d *decoder) hasPriorList(block *ast.MappingNode, p path) bool {
 	})
 }
 
-func (d *decoder) decodeWithPriorList(block *ast.MappingNode, model *engine.Model, p path) error {
+func (d *decoder) decodeWithPriorList(block *ast.MappingNode, settings *model.Settings, p path) error {
 	var listed modelWithPriorList
 	if err := d.decodeBlock(block, reflect.ValueOf(&listed).Elem(), p); err != nil {
 		return err
@@ -77,21 +76,21 @@ func (d *decoder) decodeWithPriorList(block *ast.MappingNode, model *engine.Mode
 	if len(listed.Weights) != len(listed.Arms) {
 		return d.errorAt(p.child("prior"), "give weights by name, such as {gam: 0.8, gbm: 0.2}; only a bandit can list them, one for each of arms")
 	}
-	*model = listed.Model
-	model.Prior = map[string]float64{}
-	for i, arm := range model.Arms {
-		model.Prior[arm] = listed.Weights[i]
+	*settings = listed.Settings
+	settings.Prior = map[string]float64{}
+	for i, arm := range settings.Arms {
+		settings.Prior[arm] = listed.Weights[i]
 	}
 	return nil
 }
 
 // decodeShadowList names each shadow by its rule unless it has a name, and numbers repeats.
-func (d *decoder) decodeShadowList(node ast.Node, shadows *engine.Shadows, p path) error {
+func (d *decoder) decodeShadowList(node ast.Node, shadows *model.Shadows, p path) error {
 	items := []ast.Node{node}
 	if list, isList := node.(*ast.SequenceNode); isList {
 		items = list.Values
 	}
-	*shadows = engine.Shadows{}
+	*shadows = model.Shadows{}
 	for _, item := range items {
 		var shadow listedShadow
 		if err := d.decode(item, reflect.ValueOf(&shadow).Elem(), p); err != nil {
@@ -105,7 +104,8 @@ func (d *decoder) decodeShadowList(node ast.Node, shadows *engine.Shadows, p pat
 			}
 			name = fmt.Sprintf("%s_%d", base, n)
 		}
-		if shadow.Rule = rule; name == rule {
+		shadow.Rule = rule
+		if name == rule {
 			shadow.Rule = "" // as the block form has it, so that changing form restarts no shadow
 		}
 		(*shadows)[name], d.lines[p.child(name).id()] = shadow.Learning, lineOf(item)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/aggregator"
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -34,7 +34,7 @@ var (
 // generator makes settings, and events that are mostly sensible for them and sometimes not.
 type generator struct {
 	*rand.Rand
-	models engine.Models
+	models model.Models
 	names  []string
 	now    time.Time
 }
@@ -43,11 +43,11 @@ func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choic
 
 // newGenerator takes the rule from the seed in turn, so that a run of seeds covers them all.
 func newGenerator(t require.TestingT, seed int) *generator {
-	g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), models: engine.Models{}, now: epoch}
+	g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), models: model.Models{}, now: epoch}
 	add := func(name, settings string) {
-		model := parseModels(t, fmt.Sprintf("{%s: {%s, window: 10m, %s}}", name, strings.ReplaceAll(settings, "\n\t", " "), pick(g, extraSettings...)))
-		if model.Check() == nil {
-			g.models[name], g.names = model[name], append(g.names, name)
+		parsed := parseModels(t, fmt.Sprintf("{%s: {%s, window: 10m, %s}}", name, strings.ReplaceAll(settings, "\n\t", " "), pick(g, extraSettings...)))
+		if parsed.Check() == nil {
+			g.models[name], g.names = parsed[name], append(g.names, name)
 		}
 	}
 	rules := aggregator.Names()
@@ -97,9 +97,9 @@ func (g *generator) event() string {
 	start += pick(g, `,"key":"k"`, `,"key":"k"`, `,"key":"k"`, "") + g.sometimes(40, `,"quiet":true`) + g.sometimes(2, `,"features":{"x":0.1}`)
 	id := fmt.Sprintf(`,"id":"%s%d"`, g.sometimes(10, "#"), g.IntN(25))
 	switch m.Kind {
-	case engine.Series:
+	case model.Series:
 		return start + g.sometimes(10, id) + g.sometimes(20, `,"type":"predict"`) + g.outcome(m) + "}"
-	case engine.Bandit:
+	case model.Bandit:
 		predict := `,"type":"predict"` + g.sometimes(3, fmt.Sprintf(`,"unit":%d`, g.IntN(4))) + g.sometimes(5, `,"eligible":["a","c"]`)
 		logged := g.sometimes(6, fmt.Sprintf(`,"choice":"b","p":%s`, pick(g, "0.5", "1e-9", "1")))
 		return start + pick(g, id, id, id, "") + logged + pick(g, predict, `,"value":`+g.number()) + "}"
@@ -135,7 +135,7 @@ func (g *generator) perExpert(value func() string) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-func (g *generator) forecast(m engine.Model) string {
+func (g *generator) forecast(m model.Settings) string {
 	switch {
 	case m.Quantiles != nil:
 		return fmt.Sprintf("[%s,%s,%s]", g.number(), g.number(), g.number())
@@ -147,7 +147,7 @@ func (g *generator) forecast(m engine.Model) string {
 	return g.number()
 }
 
-func (g *generator) outcome(m engine.Model) string {
+func (g *generator) outcome(m model.Settings) string {
 	if m.Loss == "zero_one" || m.Classes != nil || m.Loss == "brier" {
 		return `,"value":` + pick(g, `"x"`, "0", "1", "1", "2")
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -37,7 +39,7 @@ func (s *mapStore) Load(names []string) ([][]byte, error) {
 	return values, nil
 }
 
-func (s *mapStore) commit(changes *engine.Changes) {
+func (s *mapStore) commit(changes *entries.Changes) {
 	for _, name := range changes.Delete {
 		delete(s.values, name)
 	}
@@ -51,13 +53,14 @@ func (s *mapStore) commit(changes *engine.Changes) {
 		s.index[member] = true
 	}
 	for _, view := range changes.Views {
-		if s.views[view.Name] = string(view.Value); view.Value == nil {
+		s.views[view.Name] = string(view.Value)
+		if view.Value == nil {
 			delete(s.views, view.Name)
 		}
 	}
 }
 
-func (s *mapStore) Commit(changes *engine.Changes) error {
+func (s *mapStore) Commit(changes *entries.Changes) error {
 	s.commit(changes)
 	return nil
 }
@@ -79,19 +82,19 @@ func (s *mapStore) clone() *mapStore {
 type partition struct {
 	*pipeline.Pipeline
 	t       require.TestingT
-	models  engine.Models
+	models  model.Models
 	options engine.Options
 	store   *mapStore
 	offset  int64
 }
 
-func parseModels(t require.TestingT, text string) (models engine.Models) {
+func parseModels(t require.TestingT, text string) (models model.Models) {
 	require.NoError(t, yaml.UnmarshalWithOptions([]byte(text), &models, yaml.Strict()), text)
 	return models
 }
 
 // openPartition keeps everything in memory if store is nil.
-func openPartition(t require.TestingT, models engine.Models, store *mapStore) *partition {
+func openPartition(t require.TestingT, models model.Models, store *mapStore) *partition {
 	p := &partition{t: t, models: models, store: store}
 	if store != nil {
 		p.options.Source = store
@@ -108,7 +111,7 @@ func (p *partition) open() error {
 	return err
 }
 
-func (p *partition) checkpoint() *engine.Changes {
+func (p *partition) checkpoint() *entries.Changes {
 	changes, err := p.Engine.Changes()
 	require.NoError(p.t, err)
 	p.store.commit(changes)

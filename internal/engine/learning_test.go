@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/aggregator"
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/learner"
 )
 
 type prediction struct {
@@ -115,7 +115,8 @@ func playWithDelay(p *partition, random *rand.Rand, elastic bool) map[string]flo
 		for name, x := range advice {
 			regrets[name] += lost - loss(x, y)
 		}
-		if outcomes = append(outcomes, fmt.Sprintf(`{"id":%d,"value":%v}`, round, y)); len(outcomes) > 20 {
+		outcomes = append(outcomes, fmt.Sprintf(`{"id":%d,"value":%v}`, round, y))
+		if len(outcomes) > 20 {
 			i := random.IntN(len(outcomes))
 			p.send(outcomes[i])
 			outcomes = slices.Delete(outcomes, i, i+1)
@@ -195,6 +196,6 @@ func TestRatesAllowForChangingAllocation(t *testing.T) {
 	for _, arm := range arms {
 		require.InDelta(t, 0.75*rates[arm.Arm], arm.Rate, 0.015, arm.Arm)
 	}
-	require.True(t, slices.IsSortedFunc(arms, func(a, b engine.ArmView) int { return int(math.Copysign(1, a.Rate-b.Rate)) }))
+	require.True(t, slices.IsSortedFunc(arms, func(a, b learner.ArmView) int { return int(math.Copysign(1, a.Rate-b.Rate)) }))
 	require.Greater(t, arms[2].P, 0.7)
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -61,7 +63,7 @@ func (d digests) sum(model string) string {
 
 func (d digests) addStore(store *mapStore) {
 	for _, name := range slices.Sorted(maps.Keys(store.values)) {
-		d.add(engine.ModelOf(name), name, string(store.values[name]))
+		d.add(entries.ModelOf(name), name, string(store.values[name]))
 	}
 	for _, member := range slices.Sorted(maps.Keys(store.index)) {
 		model, _, _ := strings.Cut(member, ":")
@@ -121,7 +123,7 @@ func pinnedLines(t *testing.T, seed int) (lines []string) {
 }
 
 // relearned returns the state after the records, less every seventh.
-func relearned(t *testing.T, models engine.Models, records []stream.Record) *mapStore {
+func relearned(t *testing.T, models model.Models, records []stream.Record) *mapStore {
 	p := openPartition(t, models, newMapStore())
 	relearner := engine.NewRelearner(p.Engine, false)
 	require.NoError(t, p.Each(records, func(record *stream.Record, event *engine.Event) error {
@@ -141,6 +143,6 @@ func relearned(t *testing.T, models engine.Models, records []stream.Record) *map
 
 func movedToTwo(t *testing.T, from *mapStore) []*mapStore {
 	to := []*mapStore{newMapStore(), newMapStore()}
-	require.NoError(t, engine.Move([]engine.Shelf{from}, []engine.Shelf{to[0], to[1]}, func(kafkaKey []byte) int { return len(kafkaKey) % 2 }))
+	require.NoError(t, engine.Move([]engine.StoredPartition{from}, []engine.StoredPartition{to[0], to[1]}, func(kafkaKey []byte) int { return len(kafkaKey) % 2 }))
 	return to
 }

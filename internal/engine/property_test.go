@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -87,7 +88,8 @@ func (p *partition) learners() (views []*engine.LearnerView) {
 		for _, key := range []string{"", "k"} {
 			for _, horizon := range []int{0, 2} {
 				view, err := p.Engine.Learner(model, key, horizon)
-				if require.NoError(p.t, err); view != nil {
+				require.NoError(p.t, err)
+				if view != nil {
 					views = append(views, view)
 				}
 			}
@@ -139,7 +141,7 @@ func TestOutputsAreSound(t *testing.T) {
 			var o output
 			require.NoError(t, json.Unmarshal([]byte(text), &o), text) // JSON has no NaN or infinity
 			if o.Type == "rejected" {
-				require.Contains(t, engine.Reasons(), engine.Reason(o.Reason))
+				require.Contains(t, input.Reasons(), input.Reason(o.Reason))
 			} else if strings.HasPrefix(o.ID, "#") {
 				identity := fmt.Sprint(o.Type, " ", o.Model, " ", o.Key, o.ID, " ", o.Horizon, o.Replaces)
 				if earlier, repeated := automatic[identity]; repeated {

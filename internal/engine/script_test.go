@@ -16,7 +16,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -67,7 +67,8 @@ func runScript(t *testing.T, body string, restarts bool) []string {
 			s.expect(command == "<=", rest)
 		default:
 			require.Empty(s.t, s.unread, "outputs that were not expected")
-			if s.run(command, rest); restarts && s.Pipeline != nil {
+			s.run(command, rest)
+			if restarts && s.Pipeline != nil {
 				s.restart()
 			}
 			s.all = append(s.all, s.unread...)
@@ -128,7 +129,7 @@ func (s *script) changeSettings(text string) {
 }
 
 func (s *script) elapsed(text string) time.Duration {
-	var d engine.Duration
+	var d model.Duration
 	require.NoError(s.t, d.UnmarshalText([]byte(strings.TrimPrefix(text, "-"))))
 	if strings.HasPrefix(text, "-") {
 		d = -d
@@ -194,7 +195,8 @@ func (s *script) repeat(count, rest string) {
 func (s *script) expect(exact bool, want string) {
 	require.NotEmpty(s.t, s.unread, "there is no such output")
 	got := s.unread[0]
-	if s.unread = s.unread[1:]; exact {
+	s.unread = s.unread[1:]
+	if exact {
 		require.Equal(s.t, want, got)
 		return
 	}

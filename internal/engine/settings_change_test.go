@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 // Stored state is fitted to new settings as it is loaded, so when it is loaded must not matter.
@@ -30,7 +30,7 @@ func TestHarmlessChangesNeverStopAPartition(t *testing.T) {
 			before := straight.models
 			straight.models = g.harmlessChange()
 			err := straight.open()
-			if conflict, refused := errors.AsType[*engine.ConflictError](err); refused {
+			if conflict, refused := errors.AsType[*model.ConflictError](err); refused {
 				require.Contains(t, conflict.Error(), "cannot come or go")
 				straight.models = before
 				err = straight.open()
@@ -44,21 +44,21 @@ func TestHarmlessChangesNeverStopAPartition(t *testing.T) {
 }
 
 // harmlessChange varies the generator's first settings, and now and then leaves a model out.
-func (g *generator) harmlessChange() engine.Models {
-	models := engine.Models{}
+func (g *generator) harmlessChange() model.Models {
+	models := model.Models{}
 	for _, name := range g.names {
 		m := g.models[name]
-		m.Window, m.Idle = new(engine.Duration(pick(g, time.Minute, 10*time.Minute))), engine.Duration(pick(g, 0, time.Hour))
+		m.Window, m.Idle = new(model.Duration(pick(g, time.Minute, 10*time.Minute))), model.Duration(pick(g, 0, time.Hour))
 		m.MaxRounds, m.Seed, m.RedisView = new(pick(g, 3, 1000)), g.Int64(), g.IntN(2) == 0
-		if m.Kind == engine.Bandit {
-			m.Arms, m.Sticky = pick(g, []string{"a", "b", "c"}, []string{"d", "a"}, []string{"c", "b"}), engine.Duration(pick(g, 0, time.Hour))
+		if m.Kind == model.Bandit {
+			m.Arms, m.Sticky = pick(g, []string{"a", "b", "c"}, []string{"d", "a"}, []string{"c", "b"}), model.Duration(pick(g, 0, time.Hour))
 			m.Prior, m.Rewards = nil, pick(g, "first", "sum")
 		} else {
-			m.Shadows = pick(g, nil, engine.Shadows{"boa": {}}, engine.Shadows{"boa": {Rule: "ogd"}, "hedge": {}})
+			m.Shadows = pick(g, nil, model.Shadows{"boa": {}}, model.Shadows{"boa": {Rule: "ogd"}, "hedge": {}})
 			m.Experts = maps.Clone(m.Experts)
 			delete(m.Experts, pick(g, "last", "formula", "winters", "none"))
 		}
-		if (engine.Models{name: m}).Check() == nil && g.IntN(6) > 0 {
+		if (model.Models{name: m}).Check() == nil && g.IntN(6) > 0 {
 			models[name] = m
 		}
 	}

@@ -11,13 +11,14 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
 
 // snapshot is a partition that was stopped midway, with the records that were to follow.
 type snapshot struct {
-	models engine.Models
+	models model.Models
 	store  *mapStore
 	names  []string
 	rest   []stream.Record
@@ -59,7 +60,7 @@ func TestDamageStopsThePartitionAndNamesTheValue(t *testing.T) {
 		flipped := slices.Clone(value)
 		flipped[len(value)/2] ^= 4
 		for _, damaged := range [][]byte{flipped, {}, entries.Seal(entries.Version(value[0]), value[1:len(value)-5])} {
-			require.Equal(t, &engine.StateError{Name: name}, s.resume(name, damaged))
+			require.Equal(t, &entries.StateError{Name: name}, s.resume(name, damaged))
 		}
 	}
 }
@@ -67,7 +68,7 @@ func TestDamageStopsThePartitionAndNamesTheValue(t *testing.T) {
 func TestANewerFormatIsToldFromDamage(t *testing.T) {
 	newest := entries.Version(engine.FormatVersion)
 	err := engine.Verify("k:m:", entries.Seal(newest+1, nil))
-	require.Equal(t, &engine.StateError{Name: "k:m:", Version: newest + 1, Newest: newest}, err)
+	require.Equal(t, &entries.StateError{Name: "k:m:", Version: newest + 1, Newest: newest}, err)
 }
 
 type failingSource struct{ *mapStore }
@@ -106,8 +107,8 @@ func FuzzSnapshot(f *testing.F) {
 		s := snapshots[int(seed)%len(snapshots)]
 		name := s.names[int(entry)%len(s.names)]
 		err := s.resume(name, entries.Seal(entries.Version(s.store.values[name][0]), payload))
-		_, damaged := errors.AsType[*engine.StateError](err)
-		_, conflict := errors.AsType[*engine.ConflictError](err)
+		_, damaged := errors.AsType[*entries.StateError](err)
+		_, conflict := errors.AsType[*model.ConflictError](err)
 		require.True(t, err == nil || damaged || conflict, "%v", err)
 	})
 }

@@ -33,7 +33,8 @@ type plainRound struct {
 }
 
 func (w *plainWindows) advance(to time.Time, tick bool) (expired []string) {
-	if w.running = tick || w.running && to.Sub(w.clock) <= time.Hour; w.running && to.After(w.clock) {
+	w.running = tick || w.running && to.Sub(w.clock) <= time.Hour
+	if w.running && to.After(w.clock) {
 		w.clock = to
 	}
 	w.open = slices.DeleteFunc(w.open, func(r plainRound) bool {
@@ -75,7 +76,8 @@ func TestWindowsCloseAsAPlainListSays(t *testing.T) {
 				twin.advance(record.Time, false)
 			}
 			require.Equal(t, want, expiredIDs(t, p.process(record)), "seed %d, step %d", seed, step)
-			if closed += len(want); step%97 == 0 {
+			closed += len(want)
+			if step%97 == 0 {
 				p.restart()
 			}
 		}

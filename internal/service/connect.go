@@ -129,7 +129,8 @@ func (d damagedStore) Error() string { return runner.StateDamaged.Stop(d.error.E
 func (d damagedStore) Unwrap() error { return d.error }
 
 func (c *Connection) openClient(ctx context.Context, options Options) (err error) {
-	if c.Client, err = Dial(ctx, options); errors.Is(err, ErrNotRunning) {
+	c.Client, err = Dial(ctx, options)
+	if errors.Is(err, ErrNotRunning) {
 		_, err = c.startBroker(options, "")
 	} else if err == nil {
 		c.closers = append(c.closers, func() { _ = c.Client.Close() })
@@ -172,7 +173,8 @@ func newClient(options Options, embedded string) (*stream.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if settings.Logger = options.Logger; embedded != "" {
+	settings.Logger = options.Logger
+	if embedded != "" {
 		settings.Brokers = []string{embedded}
 	}
 	return stream.New(settings)

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/config"
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -29,7 +29,7 @@ type notice struct {
 	Group       string             `json:"group"`
 	Topics      config.Topics      `json:"topics"`
 	Partitioner stream.Partitioner `json:"partitioner"`
-	Models      engine.Models      `json:"models"`
+	Models      model.Models       `json:"models"`
 }
 
 // post leaves a notice in the data directory until the connection closes.

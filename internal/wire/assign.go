@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 )
 
 func (d *Decoder) assign(t target, v *value) {
@@ -39,11 +40,11 @@ func (d *Decoder) assign(t target, v *value) {
 	case allField:
 		event.All = d.flagOf(t, v)
 	case horizonField:
-		whole := v.Shape == engine.Number && v.Number == math.Trunc(v.Number) && 0 <= v.Number && v.Number <= engine.MaxHorizon
+		whole := v.Shape == input.Number && v.Number == math.Trunc(v.Number) && 0 <= v.Number && v.Number <= input.MaxHorizon
 		if whole {
 			event.Horizon = int(v.Number)
 		} else if v.kind != 'n' {
-			d.refuse(t, fmt.Sprintf("must be a whole number from 0 to %d", engine.MaxHorizon))
+			d.refuse(t, fmt.Sprintf("must be a whole number from 0 to %d", input.MaxHorizon))
 		}
 	case typeField:
 		d.eventType = *v
@@ -62,11 +63,11 @@ func (d *Decoder) assignMember(t target, v *value) {
 	if t.field != featuresField {
 		d.datumOf(t, v)
 	}
-	*d.newMember(t.field) = engine.Named{Name: t.member, Datum: v.Datum}
+	*d.newMember(t.field) = input.Named{Name: t.member, Datum: v.Datum}
 }
 
-func (d *Decoder) newMember(f field) *engine.Named {
-	d.named[f] = append(d.named[f], engine.Named{})
+func (d *Decoder) newMember(f field) *input.Named {
+	d.named[f] = append(d.named[f], input.Named{})
 	return &d.named[f][len(d.named[f])-1]
 }
 
@@ -77,7 +78,7 @@ func (d *Decoder) textOf(t target, v *value) []byte {
 	return v.name()
 }
 
-func (d *Decoder) datumOf(t target, v *value) engine.Datum {
+func (d *Decoder) datumOf(t target, v *value) input.Datum {
 	if v.unusable {
 		d.refuse(t, "must be a number, a list of numbers or a label")
 	}
@@ -85,7 +86,7 @@ func (d *Decoder) datumOf(t target, v *value) engine.Datum {
 }
 
 func (d *Decoder) flagOf(t target, v *value) bool {
-	if v.kind != 'n' && (v.Shape != engine.Number || v.Number != 0 && v.Number != 1) {
+	if v.kind != 'n' && (v.Shape != input.Number || v.Number != 0 && v.Number != 1) {
 		d.refuse(t, "must be true or false")
 	}
 	return v.Number == 1
@@ -105,7 +106,7 @@ func (d *Decoder) finish() {
 		event.Type = engine.AdviceEvent
 	case string(name) == "predict":
 		event.Type = engine.PredictEvent
-	case string(name) == "unseen" && event.Value.Shape == engine.Absent:
+	case string(name) == "unseen" && event.Value.Shape == input.Absent:
 		event.Type = engine.UnseenEvent
 	case !ours:
 	case string(name) == "control":
@@ -114,7 +115,7 @@ func (d *Decoder) finish() {
 	case string(name) == "tick":
 		event.Type = engine.TickEvent
 		d.finishTick()
-	case d.eventType.Shape != engine.Absent || d.eventType.unusable:
+	case d.eventType.Shape != input.Absent || d.eventType.unusable:
 		d.refuse(target{field: typeField}, "must be outcome, advice, predict, control or tick")
 	}
 }

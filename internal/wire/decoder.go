@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 const maxDepth = 32
@@ -48,7 +50,7 @@ type Decoder struct {
 
 // arenas holds what events point to, until Release.
 type arenas struct {
-	named   [fieldCount][]engine.Named
+	named   [fieldCount][]input.Named
 	numbers []float64
 	text    []byte
 	names   [][]byte
@@ -75,7 +77,7 @@ type paths struct {
 }
 
 // NewDecoder returns an *engine.SettingError if a model's fields are wrong.
-func NewDecoder(models engine.Models) (*Decoder, error) {
+func NewDecoder(models model.Models) (*Decoder, error) {
 	d := &Decoder{fallback: []byte(models.Fallback()), single: len(models) == 1, mapped: map[string]*node{}, arms: map[string]respellings{}}
 	d.native, _ = newLayout(nil)
 	d.modelOnly = &node{children: d.native.children[modelField : modelField+1]}
@@ -122,9 +124,11 @@ func (d *Decoder) Decode(text []byte, event *engine.Event) {
 	}
 	// Our own writers' events have none of the mapped paths, but a tick or a control may have
 	// one by chance, such as time.
-	if d.read(text, event, layout); !d.foreign {
+	d.read(text, event, layout)
+	if !d.foreign {
 		matched := d.matched
-		if d.read(text, event, d.native); !matched || event.Type == engine.TickEvent || event.Type == engine.ControlEvent {
+		d.read(text, event, d.native)
+		if !matched || event.Type == engine.TickEvent || event.Type == engine.ControlEvent {
 			return
 		}
 		d.read(text, event, layout)
@@ -136,8 +140,8 @@ func (d *Decoder) read(text []byte, event *engine.Event, layout *node) {
 	*event = engine.Event{Model: d.fallback}
 	event.Origin.Text = text
 	d.reading = reading{event: event}
-	if len(text) > engine.MaxEventBytes {
-		event.Fault = engine.Faultf(engine.TooLarge, "the event has %d bytes; the limit is %d", len(text), engine.MaxEventBytes)
+	if len(text) > input.MaxEventBytes {
+		event.Fault = input.Faultf(input.TooLarge, "the event has %d bytes; the limit is %d", len(text), input.MaxEventBytes)
 		return
 	}
 	// A file that is sent line by line has its byte-order mark in the first record.
@@ -155,15 +159,15 @@ func (d *Decoder) read(text []byte, event *engine.Event, layout *node) {
 	case err == nil:
 		d.finish()
 	case errors.Is(err, errTooDeep):
-		event.Fault = engine.Faultf(engine.TooLarge, "the event nests more than %d levels deep", maxDepth)
+		event.Fault = input.Faultf(input.TooLarge, "the event nests more than %d levels deep", maxDepth)
 	case framed:
-		event.Fault = engine.Faultf(engine.InvalidJSON, "the record has a schema registry's prefix, and is not a JSON object after it, "+
+		event.Fault = input.Faultf(input.InvalidJSON, "the record has a schema registry's prefix, and is not a JSON object after it, "+
 			"so it seems to be Avro or Protobuf. The events topic takes only JSON: write such records to another topic, "+
 			"and read that under sources with format: avro or protobuf")
 	case len(bytes.TrimSpace(text)) == 0:
-		event.Fault = engine.Faultf(engine.InvalidJSON, "the record is empty")
+		event.Fault = input.Faultf(input.InvalidJSON, "the record is empty")
 	default:
-		event.Fault = engine.Faultf(engine.InvalidJSON, "the record is not one JSON object or number: %s", describe(err))
+		event.Fault = input.Faultf(input.InvalidJSON, "the record is not one JSON object or number: %s", describe(err))
 	}
 }
 
@@ -288,6 +292,6 @@ func (d *Decoder) readPlace(n *node) error {
 // refuse keeps the first complaint. Reading goes on, so that the event's model is still found.
 func (d *Decoder) refuse(t target, complaint string) {
 	if d.event.Fault == nil {
-		d.event.Fault = engine.Faultf(engine.InvalidField, "%.300s: %s", t, complaint)
+		d.event.Fault = input.Faultf(input.InvalidField, "%.300s: %s", t, complaint)
 	}
 }

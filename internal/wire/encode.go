@@ -9,6 +9,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/forecast"
+	"github.com/weighvane/weighvane/internal/engine/input"
 )
 
 // AppendPrediction appends a prediction's JSON.
@@ -60,7 +61,8 @@ func AppendRejection(dst []byte, r *engine.Rejection) []byte {
 	dst = appendFault(append(dst, `{"type":"rejected"`...), &r.Fault)
 	start := len(dst)
 	if len(r.Event) <= maxRejectionBytes {
-		if dst = appendEvent(dst, r.Event); len(dst)-start <= maxRejectionBytes {
+		dst = appendEvent(dst, r.Event)
+		if len(dst)-start <= maxRejectionBytes {
 			return append(dst, '}')
 		}
 	}
@@ -75,7 +77,7 @@ func appendEvent(dst, event []byte) []byte {
 	return dst
 }
 
-func appendFault(dst []byte, f *engine.Fault) []byte {
+func appendFault(dst []byte, f *input.Fault) []byte {
 	dst = appendText(append(dst, `,"reason":`...), string(f.Reason))
 	return appendText(append(dst, `,"detail":`...), f.Detail)
 }
@@ -112,13 +114,13 @@ func appendChoice(dst []byte, choice string, p float64) []byte {
 	return appendNumber(append(dst, `,"p":`...), p)
 }
 
-func appendDatum(dst []byte, label string, d *engine.Datum) []byte {
+func appendDatum(dst []byte, label string, d *input.Datum) []byte {
 	switch d.Shape {
-	case engine.Number:
+	case input.Number:
 		return appendNumber(append(dst, label...), d.Number)
-	case engine.Text:
+	case input.Text:
 		return appendText(append(dst, label...), d.Text)
-	case engine.List:
+	case input.List:
 		return appendList(append(dst, label...), d.List, 1)
 	}
 	return dst

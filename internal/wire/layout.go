@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 type field uint8
@@ -104,11 +104,11 @@ func (n *node) add(path []string, t target) bool {
 }
 
 // newLayout says where each field is: at its mapped path, or else under its own name.
-func newLayout(fields map[string]string) (*node, *engine.SettingError) {
+func newLayout(fields map[string]string) (*node, *model.SettingError) {
 	root := &node{}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		wrong := func(format string, args ...any) *engine.SettingError {
-			return &engine.SettingError{Path: []string{"fields", name}, Reason: fmt.Sprintf(format, args...)}
+		wrong := func(format string, args ...any) *model.SettingError {
+			return &model.SettingError{Path: []string{"fields", name}, Reason: fmt.Sprintf(format, args...)}
 		}
 		fieldName, member, isMember := strings.Cut(name, ".")
 		f := field(slices.Index(fieldNames[:], fieldName))

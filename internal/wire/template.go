@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 )
 
 // A producer writes event after event with the same names in the same places. So the decoder
@@ -120,7 +120,7 @@ func (d *Decoder) fill(t *template) {
 		shift := found.start - s.start
 		named.Name = d.source[s.name+shift : s.nameEnd+shift]
 		if startsNumber(raw[0]) {
-			named.Shape, named.Number = engine.Number, found.number
+			named.Shape, named.Number = input.Number, found.number
 		} else {
 			named.Datum = scalarValue(raw, 0).Datum
 		}
@@ -131,17 +131,18 @@ func startsNumber(c byte) bool { return c-'0' <= 9 || c == '-' }
 
 // scalarValue takes a value without escapes, and the number that it spells if it is one.
 func scalarValue(raw []byte, number float64) (v value) {
-	switch v.kind = jsontext.Kind(raw[0]); v.kind {
+	v.kind = jsontext.Kind(raw[0])
+	switch v.kind {
 	case 'n':
 	case 't':
-		v.Shape, v.Number = engine.Number, 1
+		v.Shape, v.Number = input.Number, 1
 	case 'f':
-		v.Shape = engine.Number
+		v.Shape = input.Number
 	case '"':
 		v.spelling = raw[1 : len(raw)-1]
 		v.Datum = Quoted(v.spelling)
 	default:
-		v.kind, v.Shape, v.Number, v.spelling = '0', engine.Number, number, raw
+		v.kind, v.Shape, v.Number, v.spelling = '0', input.Number, number, raw
 	}
 	return v
 }
@@ -190,7 +191,8 @@ func scanNumber(text []byte) (length int, number float64) {
 	}
 	if end < len(text) && text[end] == '.' {
 		point := end + 1
-		if end, digits = scanDigits(text, point, digits); end == point {
+		end, digits = scanDigits(text, point, digits)
+		if end == point {
 			return 0, 0
 		}
 		decimals = end - point
@@ -200,7 +202,8 @@ func scanNumber(text []byte) (length int, number float64) {
 		if exponent < len(text) && (text[exponent] == '+' || text[exponent] == '-') {
 			exponent++
 		}
-		if end, _ = scanDigits(text, exponent, 0); end == exponent {
+		end, _ = scanDigits(text, exponent, 0)
+		if end == exponent {
 			return 0, 0
 		}
 	} else if whole+decimals <= exactDigits {

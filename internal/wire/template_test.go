@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 // Each ? takes a value.
@@ -76,7 +77,7 @@ func FuzzTemplate(f *testing.F) {
 }
 
 func TestEventsOfOneShapeShareATemplate(t *testing.T) {
-	d, err := NewDecoder(engine.Models{"default": {}})
+	d, err := NewDecoder(model.Models{"default": {}})
 	require.NoError(t, err)
 	for _, value := range plainValues {
 		d.Decode([]byte(strings.ReplaceAll(shapes[0], "?", value)), new(engine.Event))

@@ -6,12 +6,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 )
 
 // value is one JSON value, read before it is known what it is for.
 type value struct {
-	engine.Datum
+	input.Datum
 	kind jsontext.Kind
 	// spelling is a string's text, or a number as it was written.
 	spelling []byte
@@ -108,20 +108,20 @@ func (d *Decoder) readValue() (value, error) {
 }
 
 // Quoted reads text as an event's string is read: a number if it spells one, and absent if empty.
-func Quoted(text []byte) engine.Datum {
+func Quoted(text []byte) input.Datum {
 	if len(text) > 0 && 'A' <= text[0] && text[0] <= 'z' {
-		return engine.Datum{Shape: engine.Text, Text: text}
+		return input.Datum{Shape: input.Text, Text: text}
 	}
 	digits := bytes.TrimSpace(text)
 	if len(digits) == 0 {
-		return engine.Datum{}
+		return input.Datum{}
 	}
 	if len(bytes.TrimLeft(digits, "0123456789+-.eE")) == 0 {
 		if x, err := strconv.ParseFloat(string(digits), 64); err == nil {
-			return engine.Datum{Shape: engine.Number, Number: x, Text: text}
+			return input.Datum{Shape: input.Number, Number: x, Text: text}
 		}
 	}
-	return engine.Datum{Shape: engine.Text, Text: text}
+	return input.Datum{Shape: input.Text, Text: text}
 }
 
 func (d *Decoder) readList() (value, error) {
@@ -138,7 +138,7 @@ func (d *Decoder) readList() (value, error) {
 		if err != nil {
 			return list, err
 		}
-		list.unusable = list.unusable || item.Shape != engine.Number
+		list.unusable = list.unusable || item.Shape != input.Number
 		d.numbers = append(d.numbers, item.Number)
 		if item.kind == 'n' || item.SpellsMissing() {
 			missing++
@@ -147,7 +147,7 @@ func (d *Decoder) readList() (value, error) {
 	if missing > 0 && missing == len(d.numbers)-start {
 		list.unusable = false // A row of missing numbers is a missing forecast.
 	} else if !list.unusable {
-		list.Shape, list.List = engine.List, d.numbers[start:]
+		list.Shape, list.List = input.List, d.numbers[start:]
 	}
 	return list, d.end()
 }

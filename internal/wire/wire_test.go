@@ -13,14 +13,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
-var testModels = engine.Models{
-	"default": {Kind: engine.Ensemble},
-	"mapped":  {Kind: engine.Ensemble, Fields: map[string]string{"id": "time", "value": "reading.kwh", "advice.a": "all.0", "type": "kind", "unit": ""}},
+var testModels = model.Models{
+	"default": {Kind: model.Ensemble},
+	"mapped":  {Kind: model.Ensemble, Fields: map[string]string{"id": "time", "value": "reading.kwh", "advice.a": "all.0", "type": "kind", "unit": ""}},
 }
 
-func decode(t *testing.T, models engine.Models, text string) (event engine.Event) {
+func decode(t *testing.T, models model.Models, text string) (event engine.Event) {
 	d, err := NewDecoder(models)
 	require.NoError(t, err)
 	d.Decode([]byte(text), &event)
@@ -42,11 +44,11 @@ func TestEachModelHasItsOwnFields(t *testing.T) {
 	event := decode(t, testModels, `{"kind":"predict","time":"noon","all":[3],"unit":{"si":"J"},"reading":{"kwh":4},"model":"mapped"}`)
 	require.Nil(t, event.Fault)
 	require.Equal(t, []any{engine.PredictEvent, "noon", 3.0, 4.0}, []any{event.Type, string(event.ID), event.Advice[0].Number, event.Value.Number})
-	require.Equal(t, engine.Absent, decode(t, testModels, `{"reading":{"kwh":4}}`).Value.Shape)
+	require.Equal(t, input.Absent, decode(t, testModels, `{"reading":{"kwh":4}}`).Value.Shape)
 }
 
 func TestOurTicksAndControlsSurviveAnyFields(t *testing.T) {
-	models := engine.Models{"m": {Fields: map[string]string{"type": "kind", "id": "time", "value": "key"}}}
+	models := model.Models{"m": {Fields: map[string]string{"type": "kind", "id": "time", "value": "key"}}}
 	at := time.Date(2026, 1, 5, 10, 0, 0, 7e6, time.FixedZone("", 3600))
 	tick := decode(t, models, string(AppendOwnerTick(nil, at, 7)))
 	require.Equal(t, []any{engine.TickEvent, at.UnixMilli(), engine.OwnerTick, int64(7)}, []any{tick.Type, tick.Time, tick.TickSource, tick.Seen})

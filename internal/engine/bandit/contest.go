@@ -56,7 +56,8 @@ func (c contest) advance(x float64) (allBelow, narrowest, claims float64) {
 	allBelow, narrowest = 1, math.Inf(1)
 	for i := range c {
 		b := &c[i]
-		if b.claim = 0; b.below == 1 {
+		b.claim = 0
+		if b.below == 1 {
 			continue
 		}
 		below := normalBelow((x - b.centre) / b.spread)

@@ -58,7 +58,8 @@ var changing = []struct {
 func draw(random *rand.Rand, probabilities []float64) int {
 	u := random.Float64()
 	for arm, p := range probabilities {
-		if u -= p; u < 0 {
+		u -= p
+		if u < 0 {
 			return arm
 		}
 	}

@@ -52,7 +52,8 @@ func Compile(source string) (*Formula, error) {
 		return nil, err
 	}
 	var check boundedCost
-	if ast.Walk(&tree.Node, &check); check.err != nil {
+	ast.Walk(&tree.Node, &check)
+	if check.err != nil {
 		return nil, check.err
 	}
 	options := []expr.Option{

@@ -72,16 +72,16 @@ func (c *conn) Read(p []byte) (int, error) {
 
 // readFrame turns away what kfake would take for a request of a gigabyte, such as a browser's.
 func (c *conn) readFrame() ([]byte, error) {
-	var head [headBytes]byte
-	if _, err := io.ReadFull(c.Conn, head[:]); err != nil {
+	var header [headBytes]byte
+	if _, err := io.ReadFull(c.Conn, header[:]); err != nil {
 		return nil, err
 	}
-	size := sizeBytes + int64(binary.BigEndian.Uint32(head[:]))
-	if size < headBytes || size > maxRequestBytes || kmsg.RequestForKey(int16(binary.BigEndian.Uint16(head[sizeBytes:]))) == nil {
+	size := sizeBytes + int64(binary.BigEndian.Uint32(header[:]))
+	if size < headBytes || size > maxRequestBytes || kmsg.RequestForKey(int16(binary.BigEndian.Uint16(header[sizeBytes:]))) == nil {
 		return nil, errNotKafka
 	}
 	frame := make([]byte, size)
-	copy(frame, head[:])
+	copy(frame, header[:])
 	_, err := io.ReadFull(c.Conn, frame[headBytes:])
 	return frame, err
 }

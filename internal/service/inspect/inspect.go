@@ -41,7 +41,7 @@ type Config struct {
 	// Events names the events topic.
 	Events      string
 	Partitioner stream.Partitioner
-	Models      engine.Models
+	Models      model.Models
 }
 
 // Log is the part of a stream.Client that an Inspector uses.
@@ -66,7 +66,7 @@ func New(log Log, config Config) *Inspector {
 }
 
 // Kind returns a model's kind, or ErrUnknownModel.
-func (in *Inspector) Kind(model string) (engine.Kind, error) {
+func (in *Inspector) Kind(model string) (model.Kind, error) {
 	settings, ok := in.config.Models[model]
 	if !ok {
 		return "", fmt.Errorf("%w: %.300q is not one of %s", ErrUnknownModel, model, strings.Join(in.modelNames(), ", "))

@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/inspect"
 	"github.com/weighvane/weighvane/internal/web/httpapi/apitest"
 	"github.com/weighvane/weighvane/state"
@@ -35,7 +36,8 @@ func listAll(t *testing.T, in *inspect.Inspector, query inspect.KeyQuery) (keys 
 		for _, key := range page.Keys {
 			keys = append(keys, key.Key)
 		}
-		if query.After = page.Next; page.Next == "" {
+		query.After = page.Next
+		if page.Next == "" {
 			return keys
 		}
 	}
@@ -58,8 +60,8 @@ func TestViewsCoverEveryPartition(t *testing.T) {
 		assert.Len(t, overview.Partitions, partitions)
 		assert.Equal(t, []uint64{137, 136, 12}, []uint64{m.Events, m.Learned, m.Keys})
 		assert.InDelta(t, 1-32.0*(4+81+121)/(32*(1+64+144+1)+8), m.Gain, 1e-6)
-		assert.Equal(t, map[engine.Reason]uint64{engine.NoValue: 1}, m.Rejections)
-		assert.Equal(t, map[engine.Reason]uint64{engine.UnknownModel: 1}, overview.Strays)
+		assert.Equal(t, map[input.Reason]uint64{input.NoValue: 1}, m.Rejections)
+		assert.Equal(t, map[input.Reason]uint64{input.UnknownModel: 1}, overview.Strays)
 	})
 	t.Run("pages and prefixes", func(t *testing.T) {
 		for _, prefix := range []string{"", "k", "k1", "a/", "é", "z"} {
@@ -95,16 +97,16 @@ func TestViewsCoverEveryPartition(t *testing.T) {
 		assert.InDelta(t, (32*(9+100+100+1)+8)/136.0, a.MeanLoss, 1e-9)
 	})
 	t.Run("rejections", func(t *testing.T) {
-		for model, want := range map[string]int{"": 2, "m": 1, "m2": 0} {
-			rejections, err := in.Rejections(t.Context(), model)
+		for modelName, want := range map[string]int{"": 2, "m": 1, "m2": 0} {
+			rejections, err := in.Rejections(t.Context(), modelName)
 			require.NoError(t, err)
-			assert.Len(t, rejections, want, model)
+			assert.Len(t, rejections, want, modelName)
 		}
 	})
 	t.Run("outages", func(t *testing.T) {
 		log := &failingLog{}
 		store := &failingStore{Store: service.Service.Store, partition: -1}
-		flaky := inspect.New(log, inspect.Config{Store: store, Models: engine.Models{"m": {Kind: engine.Ensemble}}})
+		flaky := inspect.New(log, inspect.Config{Store: store, Models: model.Models{"m": {Kind: model.Ensemble}}})
 		overview, err := flaky.Overview(t.Context())
 		require.NoError(t, err)
 		lag := int64(partitions * logEnd)

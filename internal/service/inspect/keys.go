@@ -126,7 +126,8 @@ func spans(model, prefix, from string) []state.Span {
 		if prefix != "" {
 			span.From += "\x00"
 		}
-		if span.From = max(span.From, from); span.From < span.To {
+		span.From = max(span.From, from)
+		if span.From < span.To {
 			spans = append(spans, span)
 		}
 	}

@@ -17,7 +17,7 @@ type Overview struct {
 	Time   int64   `json:"time"`
 	Models []Model `json:"models"`
 	// Strays counts, by reason, the rejected events that named no known model.
-	Strays map[engine.Reason]uint64 `json:"stray_rejections"`
+	Strays map[input.Reason]uint64 `json:"stray_rejections"`
 	// StrayAt is the log's time of the last of them.
 	StrayAt int64 `json:"stray_at"`
 	// Lag counts the records that are in the log but not yet in a checkpoint; nil if unknown.
@@ -95,7 +95,7 @@ func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
 		return nil, readings[0].err
 	}
 
-	overview := &Overview{Time: time.Now().UnixMilli(), Strays: map[engine.Reason]uint64{}, Lag: new(int64)}
+	overview := &Overview{Time: time.Now().UnixMilli(), Strays: map[input.Reason]uint64{}, Lag: new(int64)}
 	for _, r := range readings {
 		if r.err != nil {
 			r.Error = r.err.Error()
@@ -107,7 +107,7 @@ func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
 	blanks := blank.Summary().Models
 	for _, name := range in.modelNames() {
 		model := Model{Name: name, ModelSummary: blanks[name], Lag: new(int64)}
-		model.Rejections = map[engine.Reason]uint64{}
+		model.Rejections = map[input.Reason]uint64{}
 		for _, r := range readings {
 			if share := r.summary.Models[name]; share.Events > 0 || share.SourceTime != 0 {
 				model.Merge(share)
@@ -129,7 +129,8 @@ func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
 func (in *Inspector) readPartition(ctx context.Context, partition int) reading {
 	r := reading{Partition: Partition{Partition: partition}}
 	// The offset comes first, so that a lag of 0 promises totals that cover the whole log.
-	if r.Offset, _, r.err = in.config.Store.Offset(ctx, partition); r.err != nil {
+	r.Offset, _, r.err = in.config.Store.Offset(ctx, partition)
+	if r.err != nil {
 		return r
 	}
 	// A damaged mark stops the partition, which says so itself.
@@ -145,7 +146,7 @@ func (in *Inspector) readPartition(ctx context.Context, partition int) reading {
 	return r
 }
 
-func addCounts(dst, counts map[engine.Reason]uint64) {
+func addCounts(dst, counts map[input.Reason]uint64) {
 	for reason, count := range counts {
 		dst[reason] += count
 	}

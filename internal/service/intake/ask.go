@@ -79,7 +79,7 @@ func (in *Intake) Ask(ctx context.Context, event Event) (Answer, error) {
 	answered, written := make(chan Answer, 1), make(chan error, 1)
 	records := []stream.Record{{Key: event.Key, Value: event.Text}}
 	var stamp string
-	in.submit(home.partition, &parcel{ctx, records, written}, func() {
+	in.submit(home.partition, &writeRequest{ctx, records, written}, func() {
 		stamp = string(pipeline.StampOf(&records[0]))
 		in.mu.Lock()
 		defer in.mu.Unlock()

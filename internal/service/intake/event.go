@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/wire"
 )
@@ -21,7 +22,7 @@ type Event struct {
 	Teaches bool
 	// Fault is why the event will be rejected, where its text and the settings alone show that.
 	// Such an event can still be written, and then ends in the rejected topic.
-	Fault *engine.Fault
+	Fault *input.Fault
 
 	everywhere bool
 	// empty marks an outcome with nothing to learn from.
@@ -50,16 +51,16 @@ func (in *Intake) Parse(text []byte) Event {
 	settings, known := parser.models[string(decoded.Model)]
 	event := Event{
 		Text: text, Type: decoded.Type, Fault: decoded.Fault, silent: whySilent(settings.Kind.Traits(), decoded),
-		Teaches: decoded.Type != engine.PredictEvent || len(decoded.Choice) > 0 || decoded.P.Shape != engine.Absent,
-		empty:   decoded.Type == engine.OutcomeEvent && decoded.Value.Shape == engine.Absent && len(decoded.Losses) == 0,
+		Teaches: decoded.Type != engine.PredictEvent || len(decoded.Choice) > 0 || decoded.P.Shape != input.Absent,
+		empty:   decoded.Type == engine.OutcomeEvent && decoded.Value.Shape == input.Absent && len(decoded.Losses) == 0,
 	}
 	if event.Fault == nil && !known && decoded.Type != engine.TickEvent {
-		event.Fault = engine.Faultf(engine.UnknownModel, "model: %.300q is not one of %s",
+		event.Fault = input.Faultf(input.UnknownModel, "model: %.300q is not one of %s",
 			decoded.Model, strings.Join(slices.Sorted(maps.Keys(parser.models)), ", "))
 	}
 	event.empty = event.empty && event.Fault == nil
 	if event.empty && !model.LossNamed(settings.Loss).PriceRatios {
-		event.Fault = engine.Faultf(engine.NoValue, "value: an outcome or reward needs a field of this name")
+		event.Fault = input.Faultf(input.NoValue, "value: an outcome or reward needs a field of this name")
 	}
 	if event.Fault == nil && !event.Teaches && settings.Kind.Traits().Feedback == model.BanditFeedback {
 		event.unseen = &unseenEvent{"unseen", string(decoded.Model), string(decoded.Key), string(decoded.ID)}
@@ -68,7 +69,7 @@ func (in *Intake) Parse(text []byte) Event {
 
 	key := model.KafkaKey(decoded.Model, decoded.Key)
 	// The engine rejects a longer key wherever it finds it, but the record must still fit.
-	event.Key = bytes.Clone(key[:min(len(key), engine.MaxKeyBytes)])
+	event.Key = bytes.Clone(key[:min(len(key), input.MaxKeyBytes)])
 	return event
 }
 

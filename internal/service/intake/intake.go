@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/wire"
 	"github.com/weighvane/weighvane/stream"
@@ -22,7 +21,7 @@ type Config struct {
 	// Predictions and Rejected are needed only by Ask.
 	Predictions, Rejected string
 	Partitioner           stream.Partitioner
-	Models                engine.Models
+	Models                model.Models
 }
 
 // Log is the part of a stream.Client that an Intake uses.
@@ -50,7 +49,7 @@ type Intake struct {
 
 	mu      sync.Mutex
 	counts  map[string]partitionCount
-	lanes   map[int]*lane
+	writers map[int]*partitionWriter
 	tails   map[place]*tail
 	waiters map[string]chan<- Answer
 	asking  atomic.Int64
@@ -60,7 +59,7 @@ type Intake struct {
 func New(log Log, config Config) (*Intake, error) {
 	in := &Intake{
 		log: log, config: config, writer: 1 + rand.Uint64N(math.MaxUint64),
-		counts: map[string]partitionCount{}, lanes: map[int]*lane{}, tails: map[place]*tail{}, waiters: map[string]chan<- Answer{},
+		counts: map[string]partitionCount{}, writers: map[int]*partitionWriter{}, tails: map[place]*tail{}, waiters: map[string]chan<- Answer{},
 	}
 	if err := in.SetModels(config.Models); err != nil {
 		return nil, err

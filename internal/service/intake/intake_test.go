@@ -14,15 +14,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
 
 const partitions = 3
 
-var models = engine.Models{
-	"default": {Kind: engine.Series},
-	"meters":  {Kind: engine.Series, Fields: map[string]string{"key": "meter.id", "value": "kwh"}},
+var models = model.Models{
+	"default": {Kind: model.Series},
+	"meters":  {Kind: model.Series, Fields: map[string]string{"key": "meter.id", "value": "kwh"}},
 }
 
 // fakeLog takes a millisecond for each call, stores every batch twice as a lost reply would, and
@@ -56,7 +57,8 @@ func (l *fakeLog) call(ctx context.Context, answer func() (done bool)) error {
 }
 
 func (l *fakeLog) Partitions(ctx context.Context, _ string) (count int, err error) {
-	if l.locked(func() { count = partitions + l.added }); l.added < 0 {
+	l.locked(func() { count = partitions + l.added })
+	if l.added < 0 {
 		<-ctx.Done()
 	}
 	return count, ctx.Err()

@@ -11,17 +11,17 @@ import (
 	"github.com/weighvane/weighvane/stream"
 )
 
-// lane writes to one partition, one batch at a time, as stamps require.
-type lane struct {
+// partitionWriter writes to one partition, one batch at a time, as stamps require.
+type partitionWriter struct {
 	partition int
 
 	mu    sync.Mutex
-	queue []*parcel
+	queue []*writeRequest
 	busy  bool
 }
 
-// parcel is one caller's records for one partition.
-type parcel struct {
+// writeRequest is one caller's records for one partition.
+type writeRequest struct {
 	ctx     context.Context
 	records []stream.Record
 	done    chan<- error
@@ -49,7 +49,7 @@ func (in *Intake) Write(ctx context.Context, events []Event) error {
 	}
 	done := make(chan error, len(records))
 	for partition, share := range records {
-		in.submit(partition, &parcel{ctx, share, done}, func() {})
+		in.submit(partition, &writeRequest{ctx, share, done}, func() {})
 	}
 	for range records {
 		select {
@@ -62,13 +62,13 @@ func (in *Intake) Write(ctx context.Context, events []Event) error {
 	return err
 }
 
-// submit stamps a parcel's records, calls stamped, and only then lets them go.
-func (in *Intake) submit(partition int, p *parcel, stamped func()) {
+// submit stamps a request's records, calls stamped, and only then lets them go.
+func (in *Intake) submit(partition int, p *writeRequest, stamped func()) {
 	in.mu.Lock()
-	l := in.lanes[partition]
+	l := in.writers[partition]
 	if l == nil {
-		l = &lane{partition: partition}
-		in.lanes[partition] = l
+		l = &partitionWriter{partition: partition}
+		in.writers[partition] = l
 	}
 	in.mu.Unlock()
 
@@ -87,42 +87,42 @@ func (in *Intake) submit(partition int, p *parcel, stamped func()) {
 	}
 }
 
-func (in *Intake) drain(l *lane) {
-	for parcels := l.take(); len(parcels) > 0; parcels = l.take() {
-		err := in.publish(l.partition, parcels)
-		for i, p := range parcels {
-			if err == nil || len(parcels) == 1 {
+func (in *Intake) drain(l *partitionWriter) {
+	for requests := l.take(); len(requests) > 0; requests = l.take() {
+		err := in.publish(l.partition, requests)
+		for i, p := range requests {
+			if err == nil || len(requests) == 1 {
 				p.done <- err
 				continue
 			}
 			// One caller's record must not fail the others'. Stamps make a repeat harmless.
-			p.done <- in.publish(l.partition, parcels[i:i+1])
+			p.done <- in.publish(l.partition, requests[i:i+1])
 		}
 	}
 }
 
 // take empties the queue. It leaves out what callers have given up on.
-func (l *lane) take() []*parcel {
+func (l *partitionWriter) take() []*writeRequest {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	parcels := slices.DeleteFunc(l.queue, func(p *parcel) bool { return p.ctx.Err() != nil })
-	l.queue, l.busy = nil, len(parcels) > 0
-	return parcels
+	requests := slices.DeleteFunc(l.queue, func(p *writeRequest) bool { return p.ctx.Err() != nil })
+	l.queue, l.busy = nil, len(requests) > 0
+	return requests
 }
 
-// publish sends the parcels together, and keeps trying while any of their callers waits.
-func (in *Intake) publish(partition int, parcels []*parcel) error {
-	if len(parcels) == 1 {
-		return in.log.Publish(parcels[0].ctx, in.config.Events, partition, parcels[0].records)
+// publish sends the requests together, and keeps trying while any of their callers waits.
+func (in *Intake) publish(partition int, requests []*writeRequest) error {
+	if len(requests) == 1 {
+		return in.log.Publish(requests[0].ctx, in.config.Events, partition, requests[0].records)
 	}
 	ctx, cancel := context.WithCancel(in.life)
 	defer cancel()
 	var gone atomic.Int64
 	var records []stream.Record
-	for _, p := range parcels {
+	for _, p := range requests {
 		records = append(records, p.records...)
 		defer context.AfterFunc(p.ctx, func() {
-			if int(gone.Add(1)) == len(parcels) {
+			if int(gone.Add(1)) == len(requests) {
 				cancel()
 			}
 		})()

@@ -15,6 +15,7 @@ import (
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/experts"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -82,12 +83,12 @@ func roundsOf(key string, count int) []stream.Record {
 // BenchmarkWarmKey alternates the pipeline with a plain service, on 8 experts, and compares their
 // fastest batches.
 func BenchmarkWarmKey(b *testing.B) {
-	for _, model := range []engine.Model{
-		{Kind: engine.Ensemble, Learning: engine.Learning{Rule: "hedge"}, Publish: &[]string{}},
-		{Kind: engine.Ensemble, Learning: engine.Learning{Rule: "auto"}},
+	for _, settings := range []model.Settings{
+		{Kind: model.Ensemble, Learning: model.Learning{Rule: "hedge"}, Publish: &[]string{}},
+		{Kind: model.Ensemble, Learning: model.Learning{Rule: "auto"}},
 	} {
-		b.Run(model.Rule, func(b *testing.B) {
-			p, err := Open(engine.Models{"m": model}, engine.Options{Source: &emptyStore{}})
+		b.Run(settings.Rule, func(b *testing.B) {
+			p, err := Open(model.Models{"m": settings}, engine.Options{Source: &emptyStore{}})
 			require.NoError(b, err)
 			drop := func(*Output) {}
 			// The first keys of a model record their history for charts.
@@ -96,7 +97,7 @@ func BenchmarkWarmKey(b *testing.B) {
 			}
 			records := roundsOf("store-1234", 256)
 			process := func() { err = p.Process(records, drop) }
-			plain := plainService{name: aggregator.Name(model.Rule), verbose: model.Publish == nil, learners: map[string]aggregator.Rule{}}
+			plain := plainService{name: aggregator.Name(settings.Rule), verbose: settings.Publish == nil, learners: map[string]aggregator.Rule{}}
 			ours, theirs := time.Hour, time.Hour
 			for b.Loop() && err == nil {
 				start := time.Now()

@@ -6,18 +6,18 @@ import (
 	"sync"
 	"unique"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/wire"
 )
 
 // A layout is the models that a decoder reads events for.
 type layout struct {
-	models engine.Models
+	models model.Models
 	// id is the same for equal models.
 	id unique.Handle[string]
 }
 
-func newLayout(models engine.Models) (layout, error) {
+func newLayout(models model.Models) (layout, error) {
 	if _, err := wire.NewDecoder(models); err != nil {
 		return layout{}, err
 	}
@@ -30,7 +30,7 @@ func newLayout(models engine.Models) (layout, error) {
 type buffers struct {
 	layout layout
 	chunks [chunksAtOnce]chunk
-	server server
+	sink   sink
 }
 
 // idle holds no more buffers than have been in use at once. A sync.Pool would keep one for each core.

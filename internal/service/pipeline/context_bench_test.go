@@ -59,7 +59,7 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// decideAndReward returns the users served in a second of CPU time, from JSON in to JSON out.
+// decideAndReward returns the users queuedOutput in a second of CPU time, from JSON in to JSON out.
 func decideAndReward(b *testing.B, visitors []visitor) float64 {
 	settings := model.Settings{Kind: model.Bandit, Learn: "on_reward", DefaultReward: model.SkipUnrewarded}
 	for arm := range contextArms {
@@ -68,7 +68,7 @@ func decideAndReward(b *testing.B, visitors []visitor) float64 {
 	for f := range categories + quantities {
 		settings.Context = append(settings.Context, fmt.Sprint("f", f))
 	}
-	p, err := pipeline.Open(engine.Models{"m": settings}, engine.Options{})
+	p, err := pipeline.Open(model.Models{"m": settings}, engine.Options{})
 	require.NoError(b, err)
 
 	var arm byte

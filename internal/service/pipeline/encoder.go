@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/wire"
 )
@@ -33,7 +34,7 @@ func (e *encoder) Expiry(x *engine.Expiry) {
 func (e *encoder) Rejection(r *engine.Rejection) {
 	e.value = wire.AppendRejection(e.value[:0], r)
 	key := r.Key
-	if len(key) > engine.MaxKeyBytes {
+	if len(key) > input.MaxKeyBytes {
 		key = nil // the record must still fit
 	}
 	answers := bytes.Equal(r.Event, e.output.Cause.Value)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 )
 
 func liveHeap() float64 {
@@ -24,11 +25,11 @@ func TestTheEstimateOfResidentBytesFollowsTheHeap(t *testing.T) {
 		keys   = 3000
 		advice = `"advice":{"model0":1,"model1":2,"model2":3,"model3":4,"model4":5,"model5":6,"model6":7,"model7":8}`
 	)
-	ensemble := func(rule string) engine.Model {
-		return engine.Model{Kind: engine.Ensemble, Learning: engine.Learning{Rule: rule}}
+	ensemble := func(rule string) model.Settings {
+		return model.Settings{Kind: model.Ensemble, Learning: model.Learning{Rule: rule}}
 	}
 	for name, c := range map[string]struct {
-		model engine.Model
+		model model.Settings
 		event string
 	}{
 		"hedge":          {ensemble("hedge"), `{"key":"store-%d",` + advice + `,"value":3}`},
@@ -36,14 +37,14 @@ func TestTheEstimateOfResidentBytesFollowsTheHeap(t *testing.T) {
 		"auto":           {ensemble("auto"), `{"key":"store-%d",` + advice + `,"value":3}`},
 		"ridge":          {ensemble("ridge"), `{"key":"store-%d",` + advice + `,"value":3}`},
 		"own names":      {ensemble("hedge"), `{"key":"store-%d","advice":{"a%[1]d":1,"b":2,"c":3,"d":4},"value":3}`},
-		"standard panel": {engine.Model{Kind: engine.Series}, `{"key":"store-%d","value":3}`},
+		"standard panel": {model.Settings{Kind: model.Series}, `{"key":"store-%d","value":3}`},
 		"open rounds":    {ensemble("auto"), `{"type":"predict","id":"order-%d",` + advice + `}`},
 		"closed rounds":  {ensemble("auto"), `{"id":"order-%d",` + advice + `,"value":3}`},
 		"held advice":    {ensemble("auto"), `{"type":"advice","id":"order-%d",` + advice + `}`},
-		"open decisions": {engine.Model{Kind: engine.Bandit, Arms: []string{"a", "b", "c"}}, `{"type":"predict","id":"user-%d"}`},
-		"bandits":        {engine.Model{Kind: engine.Bandit, Arms: []string{"a", "b", "c"}}, `{"type":"predict","key":"page-%d","id":1}`},
+		"open decisions": {model.Settings{Kind: model.Bandit, Arms: []string{"a", "b", "c"}}, `{"type":"predict","id":"user-%d"}`},
+		"bandits":        {model.Settings{Kind: model.Bandit, Arms: []string{"a", "b", "c"}}, `{"type":"predict","key":"page-%d","id":1}`},
 	} {
-		p, err := Open(engine.Models{"m": c.model}, engine.Options{Source: &emptyStore{}})
+		p, err := Open(model.Models{"m": c.model}, engine.Options{Source: &emptyStore{}})
 		require.NoError(t, err)
 		grow := func(from int) (heap, estimate float64) {
 			for key := from; key < from+keys; key++ {

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -40,7 +41,7 @@ type Pipeline struct {
 }
 
 // Open fails as engine.Open does.
-func Open(models engine.Models, options engine.Options) (*Pipeline, error) {
+func Open(models model.Models, options engine.Options) (*Pipeline, error) {
 	layout, err := newLayout(models)
 	if err != nil {
 		return nil, err
@@ -76,23 +77,23 @@ var errEnough = errors.New("enough")
 func (p *Pipeline) Advance(records []stream.Record, outputBytes int, emit func(*Output)) (done int, err error) {
 	b := takeBuffers(p.layout)
 	defer b.release()
-	server := &b.server
-	server.begin(p.Engine, emit, chunkLength(records) < len(records))
-	defer server.finish()
+	sink := &b.sink
+	sink.begin(p.Engine, emit, chunkLength(records) < len(records))
+	defer sink.finish()
 	err = p.each(b, records, func(record *stream.Record, event *engine.Event) error {
 		if _, isAdmin := admin.GroupOf(record); isAdmin {
 			done++
 			return nil
 		}
-		server.cause = record
-		if err := p.Engine.Apply(event, server); err != nil {
+		sink.cause = record
+		if err := p.Engine.Apply(event, sink); err != nil {
 			return err
 		}
 		if p.Engine.Paused() {
 			return errEnough
 		}
 		done++
-		if p.Engine.Full() || server.servedBytes >= outputBytes {
+		if p.Engine.Full() || sink.outputBytes >= outputBytes {
 			return errEnough
 		}
 		return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -22,7 +23,7 @@ func (s *emptyStore) Load(names []string) ([][]byte, error) {
 
 func open(t *testing.T) (*Pipeline, *emptyStore) {
 	store := &emptyStore{}
-	p, err := Open(engine.Models{"default": {Kind: engine.Series}, "load": {Kind: engine.Ensemble}}, engine.Options{Source: store})
+	p, err := Open(model.Models{"default": {Kind: model.Series}, "load": {Kind: model.Ensemble}}, engine.Options{Source: store})
 	require.NoError(t, err)
 	return p, store
 }

@@ -37,7 +37,8 @@ func (j *Job) Stage(ctx context.Context, partition int) (*Stage, error) {
 		return nil, err
 	}
 	s := &Stage{Writer: w, job: j, repair: j.request.Repair, live: stored.Unfenced(ctx, j.Store, partition)}
-	if s.inForce, err = engine.StoredModels(s.live); s.tolerate(err) != nil {
+	s.inForce, err = engine.StoredModels(s.live)
+	if s.tolerate(err) != nil {
 		return nil, err
 	}
 	name := s.repair.Model

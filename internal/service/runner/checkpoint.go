@@ -63,7 +63,7 @@ func (s *session) save() error {
 	checkpoint, err := s.takeCheckpoint()
 	if err == nil {
 		s.busy = true
-		s.send(parcel{checkpoint: checkpoint})
+		s.send(publishTask{checkpoint: checkpoint})
 	}
 	return err
 }

@@ -160,7 +160,7 @@ func TestAnInstanceOutlivesADeletedTopicOrARevokedPermission(t *testing.T) {
 			w := newWorld(1)
 			r := w.instance(simModels(false))
 			join, joins := r.join, 0
-			r.join = func(ctx context.Context, work func(context.Context, share) error) error {
+			r.join = func(ctx context.Context, work func(context.Context, assignment) error) error {
 				joins++
 				if joins > 1 {
 					return join(ctx, work)

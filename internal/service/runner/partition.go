@@ -38,11 +38,11 @@ var (
 // partition is one owned partition, across its sessions.
 type partition struct {
 	*Config
-	log    Log
-	number int
-	share  share
-	ledger *ledger
-	logger *slog.Logger
+	log        Log
+	number     int
+	assignment assignment
+	ledger     *ledger
+	logger     *slog.Logger
 	// progressed is when records were last fetched or published, or state loaded, in Unix nanoseconds.
 	progressed atomic.Int64
 
@@ -61,8 +61,8 @@ type partition struct {
 	backlog *backlog
 }
 
-func newPartition(r *Runner, number int, s share, l *ledger) *partition {
-	p := &partition{Config: &r.config, log: r.log, number: number, share: s, ledger: l, logger: r.config.Logger.With("partition", number)}
+func newPartition(r *Runner, number int, s assignment, l *ledger) *partition {
+	p := &partition{Config: &r.config, log: r.log, number: number, assignment: s, ledger: l, logger: r.config.Logger.With("partition", number)}
 	p.own = &r.own
 	p.jobs = r.jobs
 	p.ownedFrom = math.MaxInt64
@@ -164,7 +164,8 @@ func (p *partition) watch(ctx context.Context) (stuck bool, err error) {
 // halt reports whether the partition was stopped for that cause already.
 func (p *partition) halt(stop *Stop) (again bool) {
 	p.update(func(s *PartitionStatus) {
-		if again = s.Stop != nil && s.Stop.Cause == stop.Cause; !again {
+		again = s.Stop != nil && s.Stop.Cause == stop.Cause
+		if !again {
 			p.logger.Error("partition stopped", "cause", stop.Cause, "detail", stop.Detail, "remedy", stop.Remedy)
 		}
 		s.State, s.Stop = Stopped, stop

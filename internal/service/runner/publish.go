@@ -6,8 +6,8 @@ import (
 	"github.com/weighvane/weighvane/state"
 )
 
-// A parcel holds an outbox or a checkpoint.
-type parcel struct {
+// A publishTask holds an outbox or a checkpoint.
+type publishTask struct {
 	outbox     *Outbox
 	checkpoint *state.Checkpoint
 	// events and fetchedAt describe the records that the outbox answers.
@@ -27,12 +27,12 @@ func (s *session) takeOutbox() *Outbox {
 func (s *session) sendOutbox(outbox *Outbox, events int, fetchedAt time.Time) {
 	s.unpublished.Add(1)
 	s.account.addOutputs(outbox.bytes)
-	s.send(parcel{outbox: outbox, events: events, fetchedAt: fetchedAt})
+	s.send(publishTask{outbox: outbox, events: events, fetchedAt: fetchedAt})
 }
 
-func (s *session) send(p parcel) {
+func (s *session) send(p publishTask) {
 	select {
-	case s.parcels <- p:
+	case s.toPublish <- p:
 	case <-s.lasting.Done():
 	}
 }
@@ -40,10 +40,10 @@ func (s *session) send(p parcel) {
 // publish is the third stage. It passes a checkpoint on once everything before it is acknowledged.
 func (s *session) publish(commits chan<- *state.Checkpoint) {
 	defer close(commits)
-	for p := range s.parcels {
+	for p := range s.toPublish {
 		switch {
 		case s.lasting.Err() != nil:
-			// A parcel may have been dropped, and nothing may overtake it.
+			// A task may have been dropped, and nothing may overtake it.
 			return
 		case p.checkpoint != nil:
 			commits <- p.checkpoint
@@ -53,7 +53,7 @@ func (s *session) publish(commits chan<- *state.Checkpoint) {
 	}
 }
 
-func (s *session) deliver(p parcel) {
+func (s *session) deliver(p publishTask) {
 	bytes := p.outbox.bytes
 	// The log waits out an outage, so an error is a refusal unless the session has ended already.
 	if err := p.outbox.Publish(s.lasting, s.log); err != nil {

@@ -3,7 +3,7 @@ package runner
 import (
 	"context"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/service/stored"
 )
 
@@ -29,7 +29,8 @@ func (s *session) resume(ctx context.Context) error {
 		return err
 	}
 	var resumed bool
-	if s.offset, resumed = s.lease.Offset(); resumed {
+	s.offset, resumed = s.lease.Offset()
+	if resumed {
 		err = s.verifyLog(ctx, first, end)
 	} else {
 		s.offset, err = first, s.verifyNew(ctx)
@@ -37,7 +38,8 @@ func (s *session) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.end = end; s.mark.Open {
+	s.end = end
+	if s.mark.Open {
 		s.mark.Answered = max(s.mark.Answered, end)
 	}
 	s.ownedFrom = min(s.ownedFrom, end)
@@ -51,7 +53,7 @@ func (s *session) resume(ctx context.Context) error {
 }
 
 // readMark returns a stored mark, or nil, once it has been found to fit this deployment.
-func (s *session) readMark(source engine.Source) (*stored.Mark, error) {
+func (s *session) readMark(source entries.Source) (*stored.Mark, error) {
 	found, err := stored.ReadMark(source)
 	if stop := s.CheckMark(found, s.mark.Partitions); stop != nil {
 		return nil, stop
@@ -74,7 +76,7 @@ func (s *session) verifyLog(ctx context.Context, first, end int64) error {
 	case err != nil:
 		return err
 	case found == nil:
-		return &engine.StateError{Name: stored.MarkName}
+		return &entries.StateError{Name: stored.MarkName}
 	}
 	retained := found.Last != nil && found.Last.Offset >= first
 	if stop := CheckTopicID(found, s.mark.TopicID, s.offset); stop != nil && !retained {

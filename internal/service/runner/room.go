@@ -19,7 +19,7 @@ const (
 )
 
 // unsavedBytes is how much state may await one checkpoint. It is also how far a turn may go past
-// the partition's share.
+// the partition's assignment.
 func (l *ledger) unsavedBytes() int64 {
 	return l.budget.Checkpoints.Size() / min(int64(l.budget.Workers()), l.partitions)
 }
@@ -34,7 +34,7 @@ func (l *ledger) spareBytes(share int64) int64 { return share / l.partitions }
 
 func (l *ledger) partBytes() int64 { return min(l.budget.Fetches.Size()/8, mostPartBytes) }
 
-// trim evicts the state beyond the partition's share, and gives the engine its room for the next turn.
+// trim evicts the state beyond the partition's assignment, and gives the engine its room for the next turn.
 func (s *session) trim() {
 	e, unsaved := s.pipeline.Engine, s.account.unsavedBytes()
 	share := s.account.stateShare(time.Since(s.workedAt) > idleAfter)

@@ -18,7 +18,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/base/clock"
 	"github.com/weighvane/weighvane/internal/base/memory"
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
@@ -34,7 +34,7 @@ type Config struct {
 	Group       stream.Group
 	Outputs     [pipeline.TopicCount]string
 	Partitioner stream.Partitioner
-	Models      engine.Models
+	Models      model.Models
 	// Memory, Logger and Observer are optional.
 	Memory   *memory.Budget
 	Logger   *slog.Logger
@@ -54,8 +54,8 @@ type Log interface {
 	GroupOffsets(ctx context.Context, group, topic string) (map[int]int64, error)
 }
 
-// share is this instance's partitions until the next rebalance.
-type share struct {
+// assignment is this instance's partitions until the next rebalance.
+type assignment struct {
 	partitions []int
 	// report stores the group's offset, which only lag monitors read.
 	report func(partition int, offset int64) error
@@ -65,7 +65,7 @@ type share struct {
 type Runner struct {
 	config Config
 	log    Log
-	join   func(ctx context.Context, work func(context.Context, share) error) error
+	join   func(ctx context.Context, work func(context.Context, assignment) error) error
 
 	own atomic.Pointer[ownSettings]
 	// reloading is held while own is being replaced.
@@ -89,9 +89,9 @@ type Client interface {
 // New returns a runner that has not joined its group yet.
 func New(client Client, config Config) *Runner {
 	r := newRunner(client, config)
-	r.join = func(ctx context.Context, work func(context.Context, share) error) error {
+	r.join = func(ctx context.Context, work func(context.Context, assignment) error) error {
 		return client.Consume(ctx, config.Group, func(ctx context.Context, a *stream.Assignment) error {
-			return work(ctx, share{a.Partitions, a.Commit})
+			return work(ctx, assignment{a.Partitions, a.Commit})
 		})
 	}
 	return r
@@ -158,7 +158,7 @@ func (r *Runner) countPartitions(ctx context.Context) {
 // errRejoin ends a generation so that the group says again who owns what.
 var errRejoin = errors.New("rejoin the group")
 
-func (r *Runner) work(ctx context.Context, s share) error {
+func (r *Runner) work(ctx context.Context, s assignment) error {
 	owned := make([]*partition, len(s.partitions))
 	shared := &ledger{budget: r.config.Memory, partitions: int64(len(owned))}
 	for i, number := range s.partitions {

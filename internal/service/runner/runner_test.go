@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/base/memory"
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -50,7 +50,7 @@ func start(t *testing.T, r *Runner) func() error {
 	return func() error { cancel(); return <-ended }
 }
 
-func (w *world) instance(models engine.Models) *Runner {
+func (w *world) instance(models model.Models) *Runner {
 	return (&process{world: w, name: fmt.Sprint(time.Now().UnixNano())}).runner(models)
 }
 
@@ -71,8 +71,8 @@ func TestAWindowClosesOnAQuietTopicAndThenTicksStop(t *testing.T) {
 
 func TestLagClosesNoWindowEarly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w, models, window := newWorld(1), simModels(false), engine.Duration(time.Minute)
-		models["bandit"] = engine.Model{Kind: engine.Bandit, Arms: []string{"a", "b"}, Window: &window}
+		w, models, window := newWorld(1), simModels(false), model.Duration(time.Minute)
+		models["bandit"] = model.Settings{Kind: model.Bandit, Arms: []string{"a", "b"}, Window: &window}
 		stop := start(t, w.instance(models))
 		w.send(`"model":"bandit","type":"predict","id":"u"`)
 		time.Sleep(2 * time.Second)
@@ -113,7 +113,7 @@ func TestSettingsThatDoNotFitAreRefusedBeforeJoining(t *testing.T) {
 		w, models := newWorld(1), simModels(false)
 		w.send(`"model":"series","value":1`)
 		require.NoError(t, start(t, w.instance(models))())
-		models["series"] = engine.Model{Kind: engine.Series, Loss: "absolute"}
+		models["series"] = model.Settings{Kind: model.Series, Loss: "absolute"}
 		generation := w.generation
 		stop := StopFor(w.instance(models).Run(t.Context()))
 		require.NotNil(t, stop)

@@ -39,12 +39,12 @@ type session struct {
 	account     *account
 	lease       state.Lease
 	routes      Routes
-	parcels     chan parcel
+	toPublish   chan publishTask
 	spare       chan *Outbox
 	unpublished atomic.Int32
 	// published wakes the apply stage.
 	published chan struct{}
-	// applied, committed and tickDue are what the chores need to know.
+	// applied, committed and tickDue are what the background tasks need to know.
 	applied, committed, tickDue atomic.Int64
 
 	// The rest belongs to the apply stage.
@@ -84,7 +84,7 @@ func (p *partition) runSession(ctx, lasting context.Context, account *account) e
 	defer account.close()
 	s := &session{
 		partition: p, account: account,
-		parcels: make(chan parcel, maxUnpublished+1), spare: make(chan *Outbox, maxUnpublished), published: make(chan struct{}, 1),
+		toPublish: make(chan publishTask, maxUnpublished+1), spare: make(chan *Outbox, maxUnpublished), published: make(chan struct{}, 1),
 	}
 	s.lasting, s.fail = context.WithCancelCause(lasting)
 	defer s.fail(nil)
@@ -116,7 +116,7 @@ func (p *partition) runSession(ctx, lasting context.Context, account *account) e
 		s.passBarrier()
 		err = cmp.Or(err, s.saveLast())
 	}
-	close(s.parcels)
+	close(s.toPublish)
 	stages.Wait()
 	if failure := context.Cause(s.lasting); failure != nil {
 		return failure

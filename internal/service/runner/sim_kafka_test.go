@@ -35,7 +35,8 @@ func (l *simLog) append(topic string, partition int, r stream.Record) {
 	for i := range r.Headers {
 		r.Headers[i].Value = bytes.Clone(r.Headers[i].Value)
 	}
-	if *log = append(*log, r); topic == eventsTopic {
+	*log = append(*log, r)
+	if topic == eventsTopic {
 		l.written[partition] = append(l.written[partition], time.Now())
 		close(l.grown)
 		l.grown = make(chan struct{})
@@ -120,7 +121,8 @@ func (p *process) heartbeat(idle bool) (generation int, partitions []int, starte
 	p.members[p.name].heard = time.Now()
 	before := len(p.members)
 	maps.DeleteFunc(p.members, func(_ string, m *member) bool { return time.Since(m.heard) > sessionTimeout })
-	if p.generation += before - len(p.members); idle {
+	p.generation += before - len(p.members)
+	if idle {
 		p.members[p.name].ready = p.generation
 	}
 	for _, m := range p.members {
@@ -138,7 +140,7 @@ func (p *process) heartbeat(idle bool) (generation int, partitions []int, starte
 }
 
 // join stands for stream.Client.Consume.
-func (p *process) join(ctx context.Context, work func(context.Context, share) error) error {
+func (p *process) join(ctx context.Context, work func(context.Context, assignment) error) error {
 	var (
 		ended   chan error // nil while idle
 		revoke  = func() {}
@@ -172,12 +174,13 @@ func (p *process) join(ctx context.Context, work func(context.Context, share) er
 			assigned, cancel := context.WithCancel(ctx)
 			result := make(chan error, 1)
 			ended, revoke, working = result, cancel, generation
-			go func() { result <- work(assigned, share{partitions, report}) }()
+			go func() { result <- work(assigned, assignment{partitions, report}) }()
 		}
 		time.Sleep(heartbeatEvery)
 		select {
 		case err := <-ended:
-			if revoke(); err != nil {
+			revoke()
+			if err != nil {
 				return err
 			}
 			ended = nil

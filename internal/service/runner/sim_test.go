@@ -25,6 +25,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/stream"
@@ -37,15 +38,15 @@ const eventsTopic = "events"
 var outputTopics = [pipeline.TopicCount]string{"predictions", "scores", "rejected"}
 
 // simModels has two editions that learn alike but publish different bytes.
-func simModels(withWeights bool) engine.Models {
-	window, publish := engine.Duration(500*time.Millisecond), []string{"scores"}
+func simModels(withWeights bool) model.Models {
+	window, publish := model.Duration(500*time.Millisecond), []string{"scores"}
 	if withWeights {
 		publish = append(publish, "weights")
 	}
-	return engine.Models{
-		"series":   {Kind: engine.Series, Publish: &publish, Experts: map[string]engine.Expert{"last": {Kind: "last"}, "mean": {Kind: "mean"}}},
-		"ensemble": {Kind: engine.Ensemble, Publish: &publish, Window: &window, Learning: engine.Learning{Rule: "mlpol"}},
-		"bandit":   {Kind: engine.Bandit, Publish: &publish, Window: &window, Arms: []string{"a", "b"}, Sticky: 2 * window},
+	return model.Models{
+		"series":   {Kind: model.Series, Publish: &publish, Experts: map[string]model.Expert{"last": {Kind: "last"}, "mean": {Kind: "mean"}}},
+		"ensemble": {Kind: model.Ensemble, Publish: &publish, Window: &window, Learning: model.Learning{Rule: "mlpol"}},
+		"bandit":   {Kind: model.Bandit, Publish: &publish, Window: &window, Arms: []string{"a", "b"}, Sticky: 2 * window},
 	}
 }
 
@@ -97,7 +98,8 @@ func simulate(t *testing.T, seed uint64) *world {
 	w := newWorld(seed)
 	// Repeats are exact across a change of settings unless a stale owner or a rollback joins in.
 	changeSettings := seed%4 == 3
-	if w.faults = []fault{crash, terminate, outage}; !changeSettings {
+	w.faults = []fault{crash, terminate, outage}
+	if !changeSettings {
 		w.faults = append(w.faults, pause, rollback)
 	}
 	// The smallest budget has every event, and every timer, wait for a checkpoint.
@@ -113,7 +115,8 @@ func simulate(t *testing.T, seed uint64) *world {
 		r := p.runner(simModels(changeSettings && run%2 == 1))
 		r.config.Memory = memory.New(budget)
 		instances.Go(func() {
-			if <-running.Done(); ctx.Err() == nil {
+			<-running.Done()
+			if ctx.Err() == nil {
 				time.Sleep(time.Duration(p.dice("restart").Int64N(int64(time.Second))))
 				keepAlive(instance, run+1)
 			}

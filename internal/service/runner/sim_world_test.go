@@ -10,7 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -76,7 +76,7 @@ type process struct {
 	wakeAt time.Time
 }
 
-func (p *process) runner(models engine.Models) *Runner {
+func (p *process) runner(models model.Models) *Runner {
 	r := newRunner(p, Config{Store: p, Group: stream.Group{Topic: eventsTopic}, Outputs: outputTopics, Models: models})
 	r.join = p.join
 	return r

@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -77,11 +78,11 @@ func StopFor(err error) *Stop {
 	if stop, ok := errors.AsType[*Stop](err); ok {
 		return stop
 	}
-	if conflict, ok := errors.AsType[*engine.ConflictError](err); ok {
+	if conflict, ok := errors.AsType[*model.ConflictError](err); ok {
 		return &Stop{SettingsConflict, conflict.Error(), fmt.Sprintf("To keep the learning, run `weighvane state rebuild --model %[1]s` with these settings. "+
 			"Or put the setting back, give the model a new name, or forget it with `weighvane state reset --model %[1]s`", conflict.Model)}
 	}
-	unreadable, isUnreadable := errors.AsType[*engine.StateError](err)
+	unreadable, isUnreadable := errors.AsType[*entries.StateError](err)
 	switch {
 	case isUnreadable && unreadable.Version != 0:
 		return stopf(StateNewer, "%v", unreadable)

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
@@ -204,8 +204,8 @@ func TestShutdownDuringAnOutageIsPromptAndLosesNothing(t *testing.T) {
 func TestProducersClocksAreShownAndHarmNoRound(t *testing.T) {
 	for _, skew := range []time.Duration{-time.Minute, 50 * time.Minute} {
 		synctest.Test(t, func(t *testing.T) {
-			w, models, window := newWorld(1), simModels(false), engine.Duration(10*time.Second)
-			models["bandit"] = engine.Model{Kind: engine.Bandit, Arms: []string{"a", "b"}, Window: &window}
+			w, models, window := newWorld(1), simModels(false), model.Duration(10*time.Second)
+			models["bandit"] = model.Settings{Kind: model.Bandit, Arms: []string{"a", "b"}, Window: &window}
 			r := w.instance(models)
 			stop := start(t, r)
 			for id := range 3 {

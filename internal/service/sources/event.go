@@ -6,12 +6,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 )
 
 func (m *Mapper) addEvent(t *target, r round) error {
-	if len(r.key) > engine.MaxKeyBytes {
-		return refuse(engine.TooLarge, "key: longer than %d bytes", engine.MaxKeyBytes)
+	if len(r.key) > input.MaxKeyBytes {
+		return refuse(input.TooLarge, "key: longer than %d bytes", input.MaxKeyBytes)
 	}
 	keyStart := len(m.text)
 	if len(r.key) == 0 {
@@ -24,10 +24,10 @@ func (m *Mapper) addEvent(t *target, r round) error {
 	switch size := len(m.text) - start; {
 	case err != nil:
 		return err
-	case size > engine.MaxEventBytes:
-		return refuse(engine.TooLarge, "the event would have %d bytes; the limit is %d", size, engine.MaxEventBytes)
+	case size > input.MaxEventBytes:
+		return refuse(input.TooLarge, "the event would have %d bytes; the limit is %d", size, input.MaxEventBytes)
 	case len(m.text) > maxExpandedBytes:
-		return refuse(engine.TooLarge, "the record's events would have more than %d bytes together", maxExpandedBytes)
+		return refuse(input.TooLarge, "the record's events would have more than %d bytes together", maxExpandedBytes)
 	}
 	m.events = append(m.events, Event{Key: m.text[keyStart:start], Text: m.text[start:], Item: r.item})
 	return nil
@@ -70,7 +70,7 @@ func (m *Mapper) appendType(dst []byte, t *target) ([]byte, error) {
 	case string(written) == `"advice"` || string(written) == `"predict"`:
 		return append(append(dst, `,"type":`...), written...), nil
 	case m.mapped["type"] != nil && string(written) != `"outcome"`:
-		return dst, refuse(engine.InvalidField, "type: %.200s at %s is not outcome, advice or predict", written, t.eventType.text)
+		return dst, refuse(input.InvalidField, "type: %.200s at %s is not outcome, advice or predict", written, t.eventType.text)
 	}
 	return dst, nil
 }
@@ -85,7 +85,7 @@ func (m *Mapper) appendID(dst []byte, r round) ([]byte, error) {
 	}
 	at, ok := m.instants.read(r.id)
 	if !ok {
-		return dst, refuse(engine.InvalidField, "id: %.200s is not a time such as 2026-01-05T10:00:00Z, "+
+		return dst, refuse(input.InvalidField, "id: %.200s is not a time such as 2026-01-05T10:00:00Z, "+
 			"or the seconds, milliseconds, microseconds or nanoseconds since 1970", r.id)
 	}
 	return append(at.Add(r.ahead).AppendFormat(append(dst, '"'), time.RFC3339Nano), '"'), nil

@@ -8,7 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/sources/format"
 	"github.com/weighvane/weighvane/internal/wire"
 	"github.com/weighvane/weighvane/stream"
@@ -31,7 +32,7 @@ type Event struct {
 // Result is what became of a record. With neither events nor a fault, it was skipped.
 type Result struct {
 	Events []Event
-	Fault  *engine.Fault
+	Fault  *input.Fault
 }
 
 // Mapper turns one source's records into events. It is not safe for concurrent use.
@@ -48,7 +49,7 @@ type Mapper struct {
 }
 
 // NewMapper takes settings that Complete has passed. The registry may be nil.
-func NewMapper(name string, source Source, models engine.Models, registry *format.Registry) (*Mapper, error) {
+func NewMapper(name string, source Source, models model.Models, registry *format.Registry) (*Mapper, error) {
 	p, err := newPlan(name, &source, models)
 	if err != nil {
 		return nil, err
@@ -73,23 +74,23 @@ func (m *Mapper) Map(ctx context.Context, record *stream.Record) (Result, error)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return Result{Fault: refused.Fault}, nil
 	}
-	return Result{Fault: engine.Faultf(unreadable(m.Format), "%v", err)}, nil
+	return Result{Fault: input.Faultf(unreadable(m.Format), "%v", err)}, nil
 }
 
-func unreadable(name format.Name) engine.Reason {
+func unreadable(name format.Name) input.Reason {
 	if name == format.JSON {
-		return engine.InvalidJSON
+		return input.InvalidJSON
 	}
-	return engine.InvalidField
+	return input.InvalidField
 }
 
 // refusal is the error for a record that could be read, but cannot become an event.
-type refusal struct{ *engine.Fault }
+type refusal struct{ *input.Fault }
 
 func (r refusal) Error() string { return r.Detail }
 
-func refuse(reason engine.Reason, format string, args ...any) error {
-	return refusal{engine.Faultf(reason, format, args...)}
+func refuse(reason input.Reason, format string, args ...any) error {
+	return refusal{input.Faultf(reason, format, args...)}
 }
 
 func (m *Mapper) mapRecord(ctx context.Context, record *stream.Record) error {
@@ -132,18 +133,18 @@ func keyError(err error) error {
 	if errors.Is(err, format.ErrUnavailable) {
 		return err
 	}
-	return refuse(engine.InvalidField, "key: the record's Kafka key cannot be read: %v", err)
+	return refuse(input.InvalidField, "key: the record's Kafka key cannot be read: %v", err)
 }
 
 func (m *Mapper) checkRequired() error {
 	for _, field := range m.required {
 		if p := m.mapped[field]; !p.given() || string(p.value) == `""` {
-			return refuse(engine.InvalidField, "%s: the record has nothing at %s", field, p.text)
+			return refuse(input.InvalidField, "%s: the record has nothing at %s", field, p.text)
 		}
 	}
 	// A forecast of null sleeps. One that is not there at all is more likely a wrong path.
 	if m.forecast != nil && m.forecast.value == nil {
-		return refuse(engine.NoAdvice, "forecast: the record has nothing at %s", m.forecast.text)
+		return refuse(input.NoAdvice, "forecast: the record has nothing at %s", m.forecast.text)
 	}
 	return nil
 }
@@ -182,17 +183,17 @@ func (m *Mapper) addHorizons(t *target, r round) error {
 		return nil
 	}
 	if r.forecast.Kind() != '[' {
-		return refuse(engine.InvalidField, "forecasts: %s must be a list; for one forecast use fields.forecast", m.forecast.text)
+		return refuse(input.InvalidField, "forecasts: %s must be a list; for one forecast use fields.forecast", m.forecast.text)
 	}
 	m.forecasts, m.ids, m.horizons = format.Items(m.forecasts[:0], r.forecast), itemsOf(m.ids, t.id), itemsOf(m.horizons, m.mapped["horizon"])
 	count := len(m.forecasts)
 	switch {
 	case count > maxHorizons:
-		return refuse(engine.TooMany, "forecasts: the list has %d items; the limit is %d", count, maxHorizons)
+		return refuse(input.TooMany, "forecasts: the list has %d items; the limit is %d", count, maxHorizons)
 	case len(m.ids) != count && r.id.Kind() == '[':
-		return refuse(engine.InvalidField, "id: the list has %d items, but there are %d forecasts", len(m.ids), count)
+		return refuse(input.InvalidField, "id: the list has %d items, but there are %d forecasts", len(m.ids), count)
 	case len(m.horizons) != count && m.mapped["horizon"] != nil:
-		return refuse(engine.InvalidField, "horizon: must be a list with an item for each of the %d forecasts", count)
+		return refuse(input.InvalidField, "horizon: must be a list with an item for each of the %d forecasts", count)
 	}
 	var digits [20]byte
 	for i, forecast := range m.forecasts {
@@ -241,7 +242,7 @@ func keyName(value jsontext.Value) ([]byte, error) {
 	}
 	only := format.OnlyMember(value)
 	if only == nil {
-		return nil, refuse(engine.InvalidField, "key: %.200s has several fields; name one in fields.key, as in $key.meter", value)
+		return nil, refuse(input.InvalidField, "key: %.200s has several fields; name one in fields.key, as in $key.meter", value)
 	}
 	return keyName(only)
 }
@@ -256,5 +257,5 @@ func nameOf(field string, value jsontext.Value) ([]byte, error) {
 	case 'n':
 		return nil, nil
 	}
-	return nil, refuse(engine.InvalidField, "%s: must be text or a number, not %.200s", field, value)
+	return nil, refuse(input.InvalidField, "%s: must be text or a number, not %.200s", field, value)
 }

@@ -12,15 +12,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/stream"
 )
 
-var testModels = engine.Models{
-	"load": {Kind: engine.Ensemble}, "demand": {Kind: engine.Series}, "button": {Kind: engine.Bandit}, "price": {Kind: engine.Bandit},
+var testModels = model.Models{
+	"load": {Kind: model.Ensemble}, "demand": {Kind: model.Series}, "button": {Kind: model.Bandit}, "price": {Kind: model.Bandit},
 }
 
-func complete(t *testing.T, block string) (Source, *engine.SettingError) {
+func complete(t *testing.T, block string) (Source, *model.SettingError) {
 	source := Source{Topic: "t"}
 	require.NoError(t, yaml.Unmarshal([]byte("{"+block+"}"), &source))
 	all := Settings{"job": source}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/wire"
 )
 
@@ -20,10 +20,10 @@ var (
 	otherFields  = []string{"type", "key", "id", "value", "expert", "forecast", "forecasts"}
 
 	// usualFields are read under their own names unless they are mapped.
-	usualFields = map[engine.Kind][]string{
-		engine.Series:   {"type", "key", "id", "value", "quiet", "features"},
-		engine.Ensemble: {"type", "key", "id", "value", "quiet", "features", "advice", "losses", "horizon"},
-		engine.Bandit:   {"type", "key", "id", "value", "quiet", "features", "unit", "event_id", "eligible", "choice", "p"},
+	usualFields = map[model.Kind][]string{
+		model.Series:   {"type", "key", "id", "value", "quiet", "features"},
+		model.Ensemble: {"type", "key", "id", "value", "quiet", "features", "advice", "losses", "horizon"},
+		model.Bandit:   {"type", "key", "id", "value", "quiet", "features", "unit", "event_id", "eligible", "choice", "p"},
 	}
 )
 
@@ -78,7 +78,7 @@ func quote[T string | []byte](dst []byte, text T) []byte {
 	return dst
 }
 
-func newPlan(name string, source *Source, models engine.Models) (*plan, *engine.SettingError) {
+func newPlan(name string, source *Source, models model.Models) (*plan, *model.SettingError) {
 	p := &plan{Source: source, name: name, mapped: map[string]*place{}}
 	if err := cmp.Or(p.parseFields(), p.checkForecasts(models)); err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func newPlan(name string, source *Source, models engine.Models) (*plan, *engine.
 	return p, nil
 }
 
-func (p *plan) parseFields() *engine.SettingError {
+func (p *plan) parseFields() *model.SettingError {
 	for _, field := range slices.Sorted(maps.Keys(p.Fields)) {
 		at, text := []string{"fields", field}, p.Fields[field]
 		object, member, isMember := strings.Cut(field, ".")
@@ -151,7 +151,7 @@ func (p *plan) maps(field string) bool {
 	return false
 }
 
-func (p *plan) checkForecasts(models engine.Models) *engine.SettingError {
+func (p *plan) checkForecasts(models model.Models) *model.SettingError {
 	switch {
 	case p.listed && p.maps("forecast"):
 		return wrong([]string{"fields", "forecasts"}, "contradicts fields.forecast: keep one")
@@ -165,13 +165,13 @@ func (p *plan) checkForecasts(models engine.Models) *engine.SettingError {
 		return nil
 	case p.maps("advice"):
 		return wrongSetting("fields", "forecast and advice contradict each other: keep one")
-	case slices.ContainsFunc(p.Models, func(model string) bool { return models[model].Kind != engine.Ensemble }):
+	case slices.ContainsFunc(p.Models, func(name string) bool { return !models[name].Kind.Traits().TakesAdvice }):
 		return wrongSetting("models", "forecasts need models of kind ensemble")
 	}
 	return nil
 }
 
-func (p *plan) newTarget(model string, kind engine.Kind) target {
+func (p *plan) newTarget(modelName string, kind model.Kind) target {
 	find := func(field string) *place {
 		place, mapped := p.mapped[field]
 		if mapped || !p.readsUsual(field, kind) {
@@ -181,7 +181,7 @@ func (p *plan) newTarget(model string, kind engine.Kind) target {
 	}
 	_, keyMapped := p.mapped["key"]
 	t := target{
-		model: model, opening: quote([]byte(`{"model":`), model), takesKafkaKey: !keyMapped && kind != engine.Bandit,
+		model: modelName, opening: quote([]byte(`{"model":`), modelName), takesKafkaKey: !keyMapped && kind.Traits().KeyFromRecord,
 		eventType: find("type"), key: find("key"), id: find("id"), value: find("value"),
 	}
 	for _, field := range slices.Concat(copiedFields, objectFields) {
@@ -205,7 +205,7 @@ func (p *plan) newTarget(model string, kind engine.Kind) target {
 
 // readsUsual reports whether a field that is not mapped is looked for under its own name. It is
 // not where other settings take its place: an analytics record's own id is that of no decision.
-func (p *plan) readsUsual(field string, kind engine.Kind) bool {
+func (p *plan) readsUsual(field string, kind model.Kind) bool {
 	switch {
 	case field == "type" && p.Type != "",
 		field == "value" && (p.Value != "" || p.Type == advice),

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/sources/format"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -36,13 +36,13 @@ type Proposal struct {
 	Name string
 	Source
 	// Kind is the kind of model that the records suit.
-	Kind engine.Kind
+	Kind model.Kind
 	// others describes the fields that were not used.
 	others []string
 }
 
 // Propose guesses a source's settings from the names and values in some of its records.
-func Propose(ctx context.Context, name, topic string, records []stream.Record, models engine.Models, registry *format.Registry) (*Proposal, error) {
+func Propose(ctx context.Context, name, topic string, records []stream.Record, models model.Models, registry *format.Registry) (*Proposal, error) {
 	seen, err := survey(ctx, records, registry)
 	if err != nil {
 		return nil, err
@@ -53,10 +53,10 @@ func Propose(ctx context.Context, name, topic string, records []stream.Record, m
 	for _, c := range g.columns {
 		p.others = append(p.others, fmt.Sprintf("%s = %.40s", c.path, c.values[0]))
 	}
-	for _, model := range slices.Sorted(maps.Keys(models)) {
+	for _, modelName := range slices.Sorted(maps.Keys(models)) {
 		// Readings suit the ensemble that they are the outcomes of, as well as a series.
-		if kind := models[model].Kind; kind == p.Kind || p.Kind == engine.Series && kind == engine.Ensemble && p.Models == nil {
-			p.Models = []string{model}
+		if kind := models[modelName].Kind; kind == p.Kind || p.Kind == model.Series && kind == model.Ensemble && p.Models == nil {
+			p.Models = []string{modelName}
 		}
 	}
 	return p, nil
@@ -69,13 +69,13 @@ type guesser struct {
 }
 
 func (g *guesser) guess(keyed bool) {
-	g.Kind = engine.Series
+	g.Kind = model.Series
 	switch {
 	case g.assign("forecast", g.named("forecast", isNumber)), g.assign("forecasts", g.named("forecast", isList)):
-		g.Kind, g.Type = engine.Ensemble, advice
+		g.Kind, g.Type = model.Ensemble, advice
 		g.assign("expert", g.named("expert", isName))
 	case g.named("expert", isName) != nil && g.named("horizon", isNumber) != nil && g.assign("forecast", g.named("value", isNumber)):
-		g.Kind, g.Type = engine.Ensemble, advice
+		g.Kind, g.Type = model.Ensemble, advice
 		g.assign("expert", g.named("expert", isName))
 	case g.named("event", isName) != nil && g.assign("unit", g.named("unit", isName)):
 		g.guessReward()
@@ -100,7 +100,7 @@ var conversionName = regexp.MustCompile(`(?i)purchas|order|conver|subscri|sign.?
 
 // guessReward takes for the conversion the rarest kind of event, of those that are named like one if any are.
 func (g *guesser) guessReward() {
-	g.Kind, g.Value = engine.Bandit, "1"
+	g.Kind, g.Value = model.Bandit, "1"
 	g.assign("event_id", g.named("event_id", isName))
 	event := g.named("event", isName)
 	counts := map[string]int{}

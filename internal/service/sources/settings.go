@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/sources/format"
 )
 
@@ -28,7 +28,7 @@ type Source struct {
 	Type     string   `json:"type"`
 	IDFormat string   `json:"id_format"`
 	// Step is the time between the horizons of a list of forecasts.
-	Step engine.Duration `json:"step"`
+	Step model.Duration `json:"step"`
 	// Fields gives the path in the record of each field of the event.
 	Fields map[string]string `json:"fields"`
 	// Value is the outcome of records that hold none.
@@ -84,7 +84,7 @@ func (s Settings) Models(names []string) []string {
 
 // Surroundings is what the rest of the settings say that a source depends on.
 type Surroundings struct {
-	Models engine.Models
+	Models model.Models
 	// DefaultModel is the model of events that name none, if there is one.
 	DefaultModel string
 	EventsTopic  string
@@ -97,7 +97,7 @@ var (
 )
 
 // Complete checks the sources and fills in their defaults. The error's path starts at a source's name.
-func (s Settings) Complete(around Surroundings) *engine.SettingError {
+func (s Settings) Complete(around Surroundings) *model.SettingError {
 	for _, name := range s.Names() {
 		source := s[name]
 		if !sourceName.MatchString(name) {
@@ -119,15 +119,15 @@ func (s Settings) Complete(around Surroundings) *engine.SettingError {
 	return nil
 }
 
-func wrong(path []string, format string, args ...any) *engine.SettingError {
-	return &engine.SettingError{Path: path, Reason: fmt.Sprintf(format, args...)}
+func wrong(path []string, format string, args ...any) *model.SettingError {
+	return &model.SettingError{Path: path, Reason: fmt.Sprintf(format, args...)}
 }
 
-func wrongSetting(name, format string, args ...any) *engine.SettingError {
+func wrongSetting(name, format string, args ...any) *model.SettingError {
 	return wrong([]string{name}, format, args...)
 }
 
-func (s *Source) checkWords(around Surroundings) *engine.SettingError {
+func (s *Source) checkWords(around Surroundings) *model.SettingError {
 	switch {
 	case s.Topic == "":
 		return wrongSetting("topic", "is required")
@@ -151,19 +151,19 @@ func (s *Source) checkWords(around Surroundings) *engine.SettingError {
 	return nil
 }
 
-func (s *Source) checkModels(models engine.Models) *engine.SettingError {
+func (s *Source) checkModels(models model.Models) *model.SettingError {
 	known := strings.Join(slices.Sorted(maps.Keys(models)), ", ")
 	if len(s.Models) == 0 {
 		return wrongSetting("models", "is required: list those of %s that the records are for; `weighvane check` proposes the rest of a source that has only a topic", known)
 	}
 	for i, name := range s.Models {
-		switch model, exists := models[name]; {
+		switch settings, exists := models[name]; {
 		case !exists:
 			return wrongSetting("models", "%q is not one of %s", name, known)
 		case slices.Contains(s.Models[:i], name):
 			return wrongSetting("models", "names %s twice", name)
-		case s.Type == advice && model.Kind != engine.Ensemble:
-			return wrongSetting("type", "advice needs a model of kind ensemble, and %s is a %s", name, model.Kind)
+		case s.Type == advice && !settings.Kind.Traits().TakesAdvice:
+			return wrongSetting("type", "advice needs a model of kind ensemble, and %s is a %s", name, settings.Kind)
 		}
 	}
 	return nil

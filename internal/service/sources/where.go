@@ -14,7 +14,7 @@ import (
 	"github.com/expr-lang/expr/vm"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/service/sources/format"
 	"github.com/weighvane/weighvane/internal/wire"
 )
@@ -163,7 +163,7 @@ func (f *filter) passes() (bool, error) {
 	}
 	verdict, err := f.machine.Run(f.program, &f.input)
 	if err != nil && !lacking {
-		return false, refuse(engine.InvalidField, "where: %v", plain(err))
+		return false, refuse(input.InvalidField, "where: %v", plain(err))
 	}
 	return verdict == true, nil
 }

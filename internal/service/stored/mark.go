@@ -8,6 +8,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/state"
 	"github.com/weighvane/weighvane/stream"
@@ -66,8 +67,8 @@ func (m *Mark) Report(report *admin.Record) {
 
 // Change holds settings and the offset from which they apply.
 type Change struct {
-	Offset int64         `json:"offset"`
-	Models engine.Models `json:"models"`
+	Offset int64        `json:"offset"`
+	Models model.Models `json:"models"`
 }
 
 // Fingerprint identifies a record.
@@ -93,7 +94,7 @@ func FingerprintOf(records []stream.Record) *Fingerprint {
 }
 
 // ReadMark returns a partition's mark, or nil if it has none.
-func ReadMark(source engine.Source) (*Mark, error) {
+func ReadMark(source entries.Source) (*Mark, error) {
 	values, err := source.Load([]string{MarkName})
 	if err != nil || values[0] == nil {
 		return nil, err
@@ -104,7 +105,7 @@ func ReadMark(source engine.Source) (*Mark, error) {
 	}
 	mark := &Mark{}
 	if json.Unmarshal(payload, mark) != nil {
-		return nil, &engine.StateError{Name: MarkName}
+		return nil, &entries.StateError{Name: MarkName}
 	}
 	return mark, nil
 }
@@ -115,7 +116,7 @@ func (m *Mark) OfOtherTopic(id string) bool {
 }
 
 // Options returns those of the engine that owns a partition under the mark's layout.
-func (m *Mark) Options(source engine.Source, partition int) engine.Options {
+func (m *Mark) Options(source entries.Source, partition int) engine.Options {
 	options := engine.Options{Source: source, Partition: partition}
 	if partitioner, count := m.Partitioner, m.Partitions; count > 1 {
 		options.Place = func(key []byte) int { return partitioner.Partition(key, count) }
@@ -126,5 +127,5 @@ func (m *Mark) Options(source engine.Source, partition int) engine.Options {
 // Entry returns the mark as it is stored.
 func (m *Mark) Entry() state.Entry {
 	text, _ := json.Marshal(m) // checked settings hold only finite numbers
-	return state.Entry{Name: MarkName, Value: engine.Seal(text)}
+	return state.Entry{Name: MarkName, Value: entries.Seal(entries.Version1, text)}
 }

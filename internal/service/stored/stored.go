@@ -5,7 +5,7 @@ package stored
 import (
 	"context"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/state"
 )
 
@@ -21,14 +21,14 @@ func Unfenced(ctx context.Context, store state.Store, partition int) Source {
 }
 
 // Checkpoint returns what to commit for an engine's changes up to offset.
-func Checkpoint(changes *engine.Changes, mark *Mark, offset int64) *state.Checkpoint {
+func Checkpoint(changes *entries.Changes, mark *Mark, offset int64) *state.Checkpoint {
 	return &state.Checkpoint{
 		Offset: offset, Put: append(stateEntries(changes.Put), mark.Entry()), Delete: changes.Delete,
 		Index: changes.Index, Unindex: changes.Unindex, Views: stateEntries(changes.Views),
 	}
 }
 
-func stateEntries(values []engine.Stored) []state.Entry {
+func stateEntries(values []entries.Stored) []state.Entry {
 	converted := make([]state.Entry, len(values), len(values)+1)
 	for i, value := range values {
 		converted[i] = state.Entry(value)

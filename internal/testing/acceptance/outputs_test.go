@@ -72,7 +72,8 @@ func (d *deployment) published() outputs {
 func (d *deployment) awaitPublished(count int) (found outputs) {
 	d.t.Helper()
 	waitFor(d.t, "outputs", func() bool {
-		if found = d.published(); len(found.withoutRepeats()) >= count {
+		found = d.published()
+		if len(found.withoutRepeats()) >= count {
 			return true
 		}
 		time.Sleep(200 * time.Millisecond) // each look starts a process

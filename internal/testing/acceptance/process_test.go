@@ -66,7 +66,8 @@ func startProgram(t *testing.T, dir, path string, args ...string) *process {
 		_ = p.command.Wait() // wait reports the exit code
 	}()
 	t.Cleanup(func() {
-		if <-p.exited; t.Failed() {
+		<-p.exited
+		if t.Failed() {
 			t.Logf("weighvane %v printed:\n%s", args, p.output())
 		}
 	})

@@ -55,7 +55,8 @@ func overlap[Batch any](read func() (Batch, error), write func(Batch) error) err
 		defer close(batches)
 		for {
 			var batch Batch
-			if batch, readErr = read(); readErr != nil {
+			batch, readErr = read()
+			if readErr != nil {
 				return
 			}
 			batches <- batch
@@ -89,7 +90,8 @@ func copyWithKafkaGo(ctx context.Context, broker, from, to string) error {
 		for {
 			m, err := batch.ReadMessage()
 			if err != nil {
-				if size, err = len(messages), batch.Close(); errors.Is(err, kafka.RequestTimedOut) {
+				size, err = len(messages), batch.Close()
+				if errors.Is(err, kafka.RequestTimedOut) {
 					err = nil
 				}
 				return messages, err

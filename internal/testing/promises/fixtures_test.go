@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
@@ -45,7 +47,7 @@ type redisDump [][][]byte
 // fixtureMark sets every field that a mark of version 1 has.
 var fixtureMark = &stored.Mark{
 	Topic: "weighvane.events", Partitions: 3, Partitioner: stream.CRC32, Last: &stored.Fingerprint{Offset: 9, Hash: 1<<63 + 1},
-	Open: true, Answered: 12, Pending: []stored.Change{{Offset: 12, Models: engine.Models{"later": {Kind: engine.Series}}}}, Repair: "state rebuild",
+	Open: true, Answered: 12, Pending: []stored.Change{{Offset: 12, Models: model.Models{"later": {Kind: model.Series}}}}, Repair: "state rebuild",
 }
 
 func folderOf(version int) string { return filepath.Join("testdata", fmt.Sprint("v", version)) }
@@ -109,7 +111,7 @@ func playSequel(t *testing.T, store state.Store, events []string) sequel {
 	s.Offset, _ = lease.Offset()
 	require.NoError(t, store.Scan(t.Context(), partition, func(name string, value []byte) error {
 		s.Entries++
-		return p.Engine.Restore(name, value, &engine.Changes{})
+		return p.Engine.Restore(name, value, &entries.Changes{})
 	}))
 	members, err := store.Range(t.Context(), partition, []state.Span{{}}, s.Entries)
 	require.NoError(t, err)

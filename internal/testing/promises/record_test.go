@@ -18,6 +18,7 @@ import (
 
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
@@ -73,18 +74,18 @@ func TestRecord(t *testing.T) {
 	}
 }
 
-func fixtureModels(t *testing.T) (models engine.Models) {
+func fixtureModels(t *testing.T) (models model.Models) {
 	text, err := os.ReadFile("testdata/models.yaml")
 	require.NoError(t, err)
 	require.NoError(t, yaml.UnmarshalWithOptions(text, &models, yaml.Strict()))
 	for _, rule := range aggregator.Names() {
-		models["rule_"+string(rule)] = engine.Model{Kind: engine.Ensemble, Learning: engine.Learning{Rule: string(rule)}}
+		models["rule_"+string(rule)] = model.Settings{Kind: model.Ensemble, Learning: model.Learning{Rule: string(rule)}}
 	}
 	return models
 }
 
 // pastEvents leaves rounds in every state, sticky units, switches, timers and a rejection.
-func pastEvents(models engine.Models) []string {
+func pastEvents(models model.Models) []string {
 	return slices.Concat(
 		[]string{tick(1)}, rounds(models, 0, 8), []string{tick(3)}, rounds(models, 8, 10), manyHorizons(),
 		[]string{
@@ -110,7 +111,7 @@ func pastEvents(models engine.Models) []string {
 	)
 }
 
-func nextEvents(models engine.Models) []string {
+func nextEvents(models model.Models) []string {
 	return slices.Concat(
 		[]string{
 			`{"model":"rule_auto","type":"predict","id":"held"}`,
@@ -144,17 +145,17 @@ func tick(hour int) string {
 }
 
 // rounds gives every model a prediction, and the outcome of the one before.
-func rounds(models engine.Models, from, to int) (events []string) {
+func rounds(models model.Models, from, to int) (events []string) {
 	for n := from; n < to; n++ {
 		for _, name := range slices.Sorted(maps.Keys(models)) {
 			m := models[name]
 			outcome := fmt.Sprint(n * n % 3 % 2)
-			if m.Kind == engine.Series {
+			if m.Kind == model.Series {
 				events = append(events, fmt.Sprintf(`{"model":%q,"features":{"x":%d},"value":%d}`, name, n, n+n*n%5))
 				continue
 			}
 			question := fmt.Sprintf(`"advice":{"a":%s,"b":%s,"c":%s}`, forecast(m, n), forecast(m, 3*n+1), forecast(m, n*n+5))
-			if m.Kind == engine.Bandit {
+			if m.Kind == model.Bandit {
 				question = fmt.Sprintf(`"unit":%d,"features":{"device":"d%d","visits":%d}`, n%6+n/12*n, n%2, n)
 			}
 			events = append(events, fmt.Sprintf(`{"model":%q,"type":"predict","id":"r%d",%s}`, name, n, question))
@@ -166,7 +167,7 @@ func rounds(models engine.Models, from, to int) (events []string) {
 	return events
 }
 
-func forecast(m engine.Model, n int) string {
+func forecast(m model.Settings, n int) string {
 	x := float64(n%7+1) / 8
 	switch {
 	case m.Quantiles != nil:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weighvane/weighvane/aggregator"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/wire"
 )
 
@@ -40,10 +41,10 @@ func main() {
 }
 
 // printDigest prints nothing for settings that the rule does not take.
-func printDigest(settings string) {
-	var model engine.Model
-	must(json.Unmarshal([]byte(settings), &model))
-	models := engine.Models{"m": model}
+func printDigest(text string) {
+	var settings model.Settings
+	must(json.Unmarshal([]byte(text), &settings))
+	models := model.Models{"m": settings}
 	if models.Check() != nil {
 		return
 	}
@@ -53,7 +54,7 @@ func printDigest(settings string) {
 	must(err)
 	sink, dice := &digest{Hash64: fnv.New64a()}, rand.New(rand.NewPCG(1, 2))
 	for round := range rounds {
-		for _, text := range events(model, round, dice) {
+		for _, text := range events(settings, round, dice) {
 			var event engine.Event
 			decoder.Release()
 			decoder.Decode([]byte(text), &event)
@@ -66,20 +67,20 @@ func printDigest(settings string) {
 	for _, entry := range changes.Put {
 		sink.add(entry.Value)
 	}
-	fmt.Printf("%016x scores=%d %s\n", sink.Sum64(), sink.scores, settings)
+	fmt.Printf("%016x scores=%d %s\n", sink.Sum64(), sink.scores, text)
 }
 
-func events(model engine.Model, round int, dice *rand.Rand) []string {
+func events(settings model.Settings, round int, dice *rand.Rand) []string {
 	number := func() string {
-		if model.Loss == "zero_one" {
+		if settings.Loss == "zero_one" {
 			return fmt.Sprint(dice.IntN(2))
 		}
 		return fmt.Sprintf("0.%06d", 1+dice.IntN(999_999))
 	}
-	switch model.Kind {
-	case engine.Series:
+	switch settings.Kind {
+	case model.Series:
 		return []string{number()}
-	case engine.Bandit:
+	case model.Bandit:
 		return []string{`{"type":"tick"}`, fmt.Sprintf(`{"type":"predict","id":%d}`, round), fmt.Sprintf(`{"id":%d,"value":%d}`, round, dice.IntN(2))}
 	}
 	// Thirteen experts fill one block of vector lanes and leave a tail.
@@ -88,7 +89,7 @@ func events(model engine.Model, round int, dice *rand.Rand) []string {
 		advice[i] = fmt.Sprintf(`"e%d":%s`, i, number())
 	}
 	outcome := number()
-	if model.Loss == "log" {
+	if settings.Loss == "log" {
 		outcome = fmt.Sprint(dice.IntN(2))
 	}
 	return []string{

@@ -49,7 +49,8 @@ func Start(t testing.TB, program string, args ...string) {
 	command.Stdout, command.Stderr = &output, &output
 	require.NoError(t, command.Start())
 	t.Cleanup(func() {
-		if _ = command.Wait(); t.Failed() {
+		_ = command.Wait()
+		if t.Failed() {
 			t.Logf("%s printed:\n%s", filepath.Base(program), &output)
 		}
 	})

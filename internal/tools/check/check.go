@@ -89,7 +89,8 @@ func connect(ctx context.Context, options service.Options) (client *stream.Clien
 	if err == nil {
 		return connection.Client, connection.Store, func() { connection.Close(); discard() }, nil
 	}
-	if discard(); errors.Is(err, state.ErrLocked) {
+	discard()
+	if errors.Is(err, state.ErrLocked) {
 		if client, err := service.Dial(ctx, options); err == nil {
 			return client, nil, func() { _ = client.Close() }, nil
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/check"
 )
@@ -16,7 +15,7 @@ import (
 func TestAKeyForEachUserIsFoundWithoutTheStore(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.Settings.Models = engine.Models{"button": {Kind: model.Bandit, Arms: []string{"a", "b"}}}
+	s.Settings.Models = model.Models{"button": {Kind: model.Bandit, Arms: []string{"a", "b"}}}
 	var records []*kgo.Record
 	for user := range 40 {
 		key := fmt.Append(nil, "user", user)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -27,12 +28,12 @@ type sample struct {
 	engine.Discard
 	placements map[placement]bool
 	events     int
-	rejected   map[engine.Reason]int
-	example    map[engine.Reason]string
+	rejected   map[input.Reason]int
+	example    map[input.Reason]string
 }
 
 // needHistory holds the reasons that may only mean that the sample starts in the middle.
-var needHistory = []engine.Reason{engine.Duplicate, engine.Late, engine.UnknownRound, engine.NoAdvice, engine.UnknownExpert}
+var needHistory = []input.Reason{input.Duplicate, input.Late, input.UnknownRound, input.NoAdvice, input.UnknownExpert}
 
 func (s *sample) Rejection(r *engine.Rejection) {
 	if !slices.Contains(needHistory, r.Reason) {
@@ -42,7 +43,7 @@ func (s *sample) Rejection(r *engine.Rejection) {
 }
 
 func (c *checker) sample(ctx context.Context) []Finding {
-	s := &sample{placements: map[placement]bool{}, rejected: map[engine.Reason]int{}, example: map[engine.Reason]string{}}
+	s := &sample{placements: map[placement]bool{}, rejected: map[input.Reason]int{}, example: map[input.Reason]string{}}
 	c.sampled = modelTotals{}
 	for partition := range min(c.partitions, samplePartitions) {
 		if err := c.readSample(ctx, s, partition); err != nil {
@@ -98,7 +99,7 @@ func (s *sample) findings() []Finding {
 	}
 	for _, reason := range slices.Sorted(maps.Keys(s.rejected)) {
 		remedy := "Correct the producer or the model's settings, such as fields. `weighvane tail` shows each rejection with its event"
-		if reason == engine.WrongPartition {
+		if reason == input.WrongPartition {
 			remedy += ". If the topic is someone else's and keyed their way, read it as a source: `weighvane check --topic NAME` proposes one"
 		}
 		f.add(status, remedy,

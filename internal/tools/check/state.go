@@ -62,7 +62,8 @@ func (c *checker) compareWithLog(ctx context.Context, f *findings) (string, erro
 		if stop == nil {
 			continue
 		}
-		if stopped[stop.Cause] = append(stopped[stop.Cause], partition); len(stopped[stop.Cause]) == 1 {
+		stopped[stop.Cause] = append(stopped[stop.Cause], partition)
+		if len(stopped[stop.Cause]) == 1 {
 			stops = append(stops, stop)
 		}
 	}
@@ -83,10 +84,11 @@ func (c *checker) compareWithLog(ctx context.Context, f *findings) (string, erro
 func (c *checker) findDamage(ctx context.Context, partition, limit int) (*runner.Stop, error) {
 	enough := errors.New("enough")
 	err := c.Store.Scan(ctx, partition, func(name string, value []byte) error {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			return enough
 		}
-		_, err := engine.Unseal(name, value)
+		err := engine.Verify(name, value)
 		return err
 	})
 	if stop := runner.StopFor(err); stop != nil || errors.Is(err, enough) {

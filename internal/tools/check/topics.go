@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -110,7 +110,7 @@ func (c *checker) topicSettings(ctx context.Context, f *findings, topic string) 
 	}
 	if isEvents && settings.Retention > 0 && settings.Retention < shortRetention {
 		f.add(Warning, set("a longer retention.ms"), "%s keeps records for %s: a longer outage loses events, and a rebuild reaches back no further",
-			topic, engine.Duration(settings.Retention))
+			topic, model.Duration(settings.Retention))
 	}
 	if size := settings.RetentionBytes; isEvents && size > 0 && size < smallRetention {
 		f.add(Warning, set("a larger retention.bytes, or -1,"), "%s keeps only %d bytes of each partition: a larger backlog loses events", topic, size)

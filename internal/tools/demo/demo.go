@@ -74,7 +74,8 @@ func Run(ctx context.Context, options Options) error {
 		served <- instance.Run(running)
 	}()
 	s := show{Options: options, service: instance, topic: settings.Kafka.Topics.Predictions, dir: dir}
-	if err = s.play(running); errors.Is(err, context.Canceled) {
+	err = s.play(running)
+	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
 	stop()

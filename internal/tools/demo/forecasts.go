@@ -98,7 +98,8 @@ func (s *show) forecast(ctx context.Context, board scoreboard, m month, final bo
 			c = &contest{panel: experts.Standard()}
 			c.alone, board[e.Key] = make([]float64, len(c.panel)), c
 		}
-		if c.observe(*e.Value); e.Key == shownKey && (c.rounds%shownEvery == 1 || final) {
+		c.observe(*e.Value)
+		if e.Key == shownKey && (c.rounds%shownEvery == 1 || final) {
 			s.printf("%-7s  %9.0f  %6.0f  %s\n", m.name, c.published.Value, *e.Value, leaders(c.published.Weights))
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/learner"
 	"github.com/weighvane/weighvane/internal/service/inspect"
 )
 
@@ -49,7 +49,7 @@ func (s *show) visit(ctx context.Context, v *visitors, due <-chan time.Time) err
 }
 
 // results waits until every visitor's window has closed and is in a checkpoint.
-func (s *show) results(ctx context.Context, v *visitors) (*engine.ExperimentView, error) {
+func (s *show) results(ctx context.Context, v *visitors) (*learner.ExperimentView, error) {
 	const patience, pause = 30 * time.Second, 50 * time.Millisecond
 	for start := time.Now(); ; {
 		view, err := s.service.Inspector.Learner(ctx, testModel, "", 0)

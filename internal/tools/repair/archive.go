@@ -89,7 +89,8 @@ func damagedFile(err error) error {
 
 func (a *archiveReader) number(limit uint64) (n uint64) {
 	if a.err == nil {
-		if n, a.err = binary.ReadUvarint(a.in); n > limit {
+		n, a.err = binary.ReadUvarint(a.in)
+		if n > limit {
 			a.err = errors.New("a number is out of range")
 		}
 	}
@@ -112,7 +113,8 @@ func (a *archiveReader) bytes() []byte {
 // close reads on to the trailer, which is what checks all that came before.
 func (a *archiveReader) close() error {
 	if a.err == nil {
-		switch _, a.err = a.in.ReadByte(); {
+		_, a.err = a.in.ReadByte()
+		switch {
 		case errors.Is(a.err, io.EOF):
 			return nil
 		case a.err == nil:

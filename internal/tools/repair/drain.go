@@ -82,7 +82,8 @@ func (d *Deployment) changeover(s *stored.Writer, p *pipeline.Pipeline, old *sto
 				lead--
 			case was && !is:
 				onlyOld++
-				if lead++; lead > bestLead {
+				lead++
+				if lead > bestLead {
 					bestLead, offset = lead, record.Offset+1
 				}
 			}

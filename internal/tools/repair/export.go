@@ -61,7 +61,7 @@ func exportPartition(ctx context.Context, store state.Store, partition int, arch
 	}
 	archive.beginPartition(offset)
 	err = store.Scan(ctx, partition, func(name string, value []byte) error {
-		if _, err := engine.Unseal(name, value); err != nil {
+		if err := engine.Verify(name, value); err != nil {
 			return err
 		}
 		entries++

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
@@ -59,12 +60,14 @@ func (a *Archive) unpack(ctx context.Context, in *archiveReader) error {
 		empty := true
 		for name := in.bytes(); len(name) > 0 && in.err == nil; name = in.bytes() {
 			value := in.bytes()
-			switch empty = false; {
+			empty = false
+			switch {
 			case in.err != nil:
 			case string(name) == stored.MarkName:
 				in.err = adoptMark(s, value)
 			default:
-				if _, in.err = engine.Unseal(string(name), value); in.err == nil {
+				in.err = engine.Verify(string(name), value)
+				if in.err == nil {
 					err = s.Add(string(name), value)
 				}
 			}
@@ -79,7 +82,7 @@ func (a *Archive) unpack(ctx context.Context, in *archiveReader) error {
 			a.layout = s.Mark
 		}
 	}
-	if unreadable, ok := errors.AsType[*engine.StateError](in.err); ok && unreadable.Version != 0 {
+	if unreadable, ok := errors.AsType[*entries.StateError](in.err); ok && unreadable.Version != 0 {
 		return explain(unreadable)
 	}
 	return in.close()
@@ -103,7 +106,7 @@ func (a *Archive) verify() error {
 		}
 		e, err := engine.OpenStored(s)
 		if err == nil {
-			err = s.Scan(func(name string, value []byte) error { return e.Restore(name, value, &engine.Changes{}) })
+			err = s.Scan(func(name string, value []byte) error { return e.Restore(name, value, &entries.Changes{}) })
 		}
 		if err != nil {
 			return fmt.Errorf("partition %d of the file: %w", s.Partition, err)
@@ -186,7 +189,8 @@ func (d *Deployment) checkVacant(ctx context.Context) error {
 		occupied := p.unreadable != nil
 		if p.mark != nil {
 			e, err := engine.OpenStored(stored.Unfenced(ctx, d.Store, i))
-			if occupied = err != nil; !occupied {
+			occupied = err != nil
+			if !occupied {
 				for _, model := range e.Summary().Models {
 					occupied = occupied || model.Events > 0
 				}
@@ -219,7 +223,8 @@ func (d *Deployment) move(ctx context.Context, old []*stored.Writer, work state.
 		from = append(from, s)
 	}
 	for i, s := range moved {
-		if to = append(to, s); i < len(old) {
+		to = append(to, s)
+		if i < len(old) {
 			s.Mark, s.Offset = old[i].Mark, old[i].Offset
 		}
 	}

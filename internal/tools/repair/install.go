@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
@@ -79,7 +80,7 @@ func (d *Deployment) replaceAll(ctx context.Context, command string, before []Po
 		}
 		to := stored.NewWriter(ctx, d.Store, i, from.Mark, from.Offset)
 		to.Mark.Repair = command
-		first := &engine.Changes{Put: []engine.Stored{{Name: engine.MetaName, Value: meta[0]}}}
+		first := &entries.Changes{Put: []entries.Stored{{Name: engine.MetaName, Value: meta[0]}}}
 		if to.Lease, err = d.Store.Replace(ctx, i, stored.Checkpoint(first, &to.Mark, to.Offset)); err != nil {
 			return err
 		}

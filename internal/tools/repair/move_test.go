@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/internal/tools/repair"
@@ -125,7 +127,7 @@ func TestImportRefusesSettingsThatDoNotFit(t *testing.T) {
 	w := newWorld(t, fileStore(t), 1)
 	w.answer(traffic(3, 60)...)
 	file := w.export()
-	w.Store, w.Models["load"] = fileStore(t), engine.Model{Kind: engine.Ensemble, Loss: "absolute"}
+	w.Store, w.Models["load"] = fileStore(t), model.Settings{Kind: model.Ensemble, Loss: "absolute"}
 	_, err := w.load(file, false, "")
 	require.ErrorContains(t, err, `loss was "squared"`)
 	assert.Empty(t, w.dump())
@@ -156,7 +158,7 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 	assert.ErrorContains(t, read(slices.Concat(file, file)), "damaged")
 	assert.ErrorContains(t, read(bytes.Replace(file, []byte("state 1"), []byte("state 2"), 1)), "format version 2")
 
-	w.overwrite("k:load:k1", engine.Seal([]byte("no learner")))
+	w.overwrite("k:load:k1", entries.Seal(entries.Version1, []byte("no learner")))
 	assert.ErrorContains(t, read(w.export()), `"k:load:k1" is damaged`)
 	w.overwrite("k:load:k1", []byte("no checksum"))
 	_, err := repair.Export(t.Context(), w.Store, &bytes.Buffer{})

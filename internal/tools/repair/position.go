@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
@@ -25,9 +26,11 @@ type saved struct {
 }
 
 func readSaved(ctx context.Context, store state.Store, partition int) (s saved, err error) {
-	if s.offset, s.stored, err = store.Offset(ctx, partition); s.stored {
-		if s.mark, err = stored.ReadMark(stored.Unfenced(ctx, store, partition)); s.mark == nil && err == nil {
-			err = &engine.StateError{Name: stored.MarkName}
+	s.offset, s.stored, err = store.Offset(ctx, partition)
+	if s.stored {
+		s.mark, err = stored.ReadMark(stored.Unfenced(ctx, store, partition))
+		if s.mark == nil && err == nil {
+			err = &entries.StateError{Name: stored.MarkName}
 		}
 	}
 	if isUnreadable(err) {
@@ -37,7 +40,7 @@ func readSaved(ctx context.Context, store state.Store, partition int) (s saved, 
 }
 
 func isUnreadable(err error) bool {
-	_, damaged := errors.AsType[*engine.StateError](err)
+	_, damaged := errors.AsType[*entries.StateError](err)
 	return damaged || errors.Is(err, state.ErrUnreadable)
 }
 
@@ -52,7 +55,8 @@ func readAllSaved(ctx context.Context, store state.Store) ([]saved, error) {
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, s); s.stored || s.unreadable != nil {
+		all = append(all, s)
+		if s.stored || s.unreadable != nil {
 			count = max(count, len(all))
 		}
 		if s.mark != nil {
@@ -131,7 +135,8 @@ func (d *Deployment) compare(ctx context.Context, p *Position, topic stream.Topi
 			return err
 		}
 		stop := runner.CheckLast(*last, found)
-		if p.confirmed = stop == nil; !p.confirmed {
+		p.confirmed = stop == nil
+		if !p.confirmed {
 			p.replaced = stop.Detail
 		}
 	}

@@ -97,7 +97,8 @@ func TestRebuildCreditsTheArmThatWasShown(t *testing.T) {
 		ask := event{"button", `{"type":"predict","model":"button"}`, second}
 		shown := predictions(t, live.apply(ask), "button")[0]
 		bad := 120 <= second && second < 180
-		if events = append(events, ask); !bad {
+		events = append(events, ask)
+		if !bad {
 			trials[shown.Choice]++
 		}
 		if bad && shown.Choice == "b" || !bad && shown.Choice == "a" {

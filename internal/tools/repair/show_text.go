@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/learner"
 )
 
 // tabulate returns what write prints, with its tab-separated cells aligned.
@@ -98,7 +99,7 @@ func DescribeLearner(v *engine.LearnerView) string {
 		}
 		line("mean loss\t%.6g, against the plain average's %.6g\n", v.MeanLoss, v.EvenMeanLoss)
 		line("EXPERT\tWEIGHT\tROUNDS\tMEAN LOSS\tREGRET")
-		heaviestFirst := func(a, b engine.ExpertView) int { return cmp.Compare(b.Weight, a.Weight) }
+		heaviestFirst := func(a, b learner.ExpertView) int { return cmp.Compare(b.Weight, a.Weight) }
 		for _, e := range slices.SortedStableFunc(slices.Values(v.Experts), heaviestFirst) {
 			line("%s\t%.4f\t%d\t%.6g\t%.6g", e.Expert, e.Weight, e.Rounds, e.MeanLoss, e.Regret)
 		}

@@ -109,7 +109,8 @@ func TestEachRemedyGetsThePartitionRunning(t *testing.T) {
 			}
 			require.Empty(t, w.answer(), "history must not be published again")
 			outputs := w.answer(events[200:]...)
-			if assert.NotEmpty(t, outputs); c.exact {
+			assert.NotEmpty(t, outputs)
+			if c.exact {
 				assert.Equal(t, twin.apply(events[200:]...), outputs)
 			}
 		})
@@ -155,7 +156,8 @@ func (s cutStore) Acquire(ctx context.Context, partition int) (state.Lease, erro
 }
 
 func (s cutStore) Replace(ctx context.Context, partition int, checkpoint *state.Checkpoint) (state.Lease, error) {
-	if *s.left--; *s.left < 0 {
+	*s.left--
+	if *s.left < 0 {
 		return nil, errCut
 	}
 	lease, err := s.Store.Replace(ctx, partition, checkpoint)
@@ -163,7 +165,8 @@ func (s cutStore) Replace(ctx context.Context, partition int, checkpoint *state.
 }
 
 func (l cutLease) Commit(ctx context.Context, checkpoint *state.Checkpoint) error {
-	if *l.left--; *l.left < 0 {
+	*l.left--
+	if *l.left < 0 {
 		return errCut
 	}
 	return l.Lease.Commit(ctx, checkpoint)

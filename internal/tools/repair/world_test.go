@@ -15,10 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/runner"
+	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/internal/tools/repair"
 	"github.com/weighvane/weighvane/state"
@@ -27,12 +28,12 @@ import (
 
 var epoch = time.Date(2099, 1, 5, 10, 0, 0, 0, time.UTC)
 
-func testModels() engine.Models {
-	window := new(engine.Duration(40 * time.Second))
-	return engine.Models{
-		"demand": {Kind: engine.Series, RedisView: true, Experts: map[string]engine.Expert{"last": {Kind: "last"}, "mean": {Kind: "mean"}}},
-		"load":   {Kind: engine.Ensemble, Window: new(*window / 2), Idle: engine.Duration(40 * time.Second)},
-		"button": {Kind: engine.Bandit, Arms: []string{"a", "b", "c"}, Window: window, Sticky: engine.Duration(90 * time.Second)},
+func testModels() model.Models {
+	window := new(model.Duration(40 * time.Second))
+	return model.Models{
+		"demand": {Kind: model.Series, RedisView: true, Experts: map[string]model.Expert{"last": {Kind: "last"}, "mean": {Kind: "mean"}}},
+		"load":   {Kind: model.Ensemble, Window: new(*window / 2), Idle: model.Duration(40 * time.Second)},
+		"button": {Kind: model.Bandit, Arms: []string{"a", "b", "c"}, Window: window, Sticky: model.Duration(90 * time.Second)},
 	}
 }
 
@@ -79,7 +80,8 @@ func traffic(seed uint64, seconds int) []event {
 			open = slices.Delete(open, i, i+1)
 		default:
 			model, op := []string{"demand", "button"}[random.IntN(2)], []string{"freeze", "resume", "resume", "reset"}[random.IntN(4)]
-			if text = fmt.Sprintf(`{"type":"control","model":%q,"key":%q,"op":%q}`, model, key, op); n == 39 && op != "reset" {
+			text = fmt.Sprintf(`{"type":"control","model":%q,"key":%q,"op":%q}`, model, key, op)
+			if n == 39 && op != "reset" {
 				key, text = "", fmt.Sprintf(`{"type":"control","model":%q,"all":true,"op":%q}`, model, op)
 			}
 		}
@@ -94,7 +96,7 @@ type twin struct {
 	*pipeline.Pipeline
 }
 
-func newTwin(t *testing.T, models engine.Models) twin {
+func newTwin(t *testing.T, models model.Models) twin {
 	p, err := pipeline.Open(models, engine.Options{})
 	require.NoError(t, err)
 	return twin{t, p}

@@ -13,14 +13,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/tools/replay"
 	"github.com/weighvane/weighvane/stream"
 )
 
 var (
-	models = engine.Models{"m": {Kind: engine.Series, Experts: map[string]engine.Expert{"last": {Kind: "last"}}, Publish: &[]string{}}}
+	models = model.Models{"m": {Kind: model.Series, Experts: map[string]model.Expert{"last": {Kind: "last"}}, Publish: &[]string{}}}
 	single = replay.Layout{Partitions: 1, Partitioner: stream.Murmur2}
 )
 

@@ -69,7 +69,8 @@ func (r *Reader) openDelimited(in *Input, options Options) (layout, error) {
 		return layout{}, errors.New("this is not a table that can be read: save it as CSV UTF-8, xlsx or Parquet")
 	}
 	if len(sample) == sampleBytes {
-		if sample = sample[:bytes.LastIndexAny(sample, "\r\n")+1]; len(sample) == 0 {
+		sample = sample[:bytes.LastIndexAny(sample, "\r\n")+1]
+		if len(sample) == 0 {
 			return layout{}, fmt.Errorf("line 1: %w", errLongRow)
 		}
 	}

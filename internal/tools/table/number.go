@@ -43,7 +43,8 @@ func plainNumber(cell string, decimal byte) (value float64, ok bool) {
 			return 0, false
 		}
 	}
-	if value = float64(whole) / powersOfTen[scale]; len(digits) < len(cell) {
+	value = float64(whole) / powersOfTen[scale]
+	if len(digits) < len(cell) {
 		value = -value
 	}
 	return value, true

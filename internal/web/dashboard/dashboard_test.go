@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/internal/testing/testenv/chromium"
 	"github.com/weighvane/weighvane/internal/tools/demo"
@@ -93,12 +93,12 @@ func testDemo(t *testing.T, b *browser) {
 
 	b.visit(t, "http://"+listen)
 	b.see(".verdict:first-child strong", "Yes")
-	for _, model := range apitest.Get[struct{ Models []struct{ Name, Kind string } }](apitest.Client{T: t, URL: "http://" + listen}, "/v1/models").Models {
+	for _, modelName := range apitest.Get[struct{ Models []struct{ Name, Kind string } }](apitest.Client{T: t, URL: "http://" + listen}, "/v1/models").Models {
 		b.click("header a", "Overview")
-		b.click(".card a", model.Name)
+		b.click(".card a", modelName.Name)
 		b.await(`((a) => (a?.click(), a))(document.querySelector("[data-page=keys] tbody a"))`)
 		charts := []string{"weights", "lead", "outcomes", "regret"}
-		if model.Kind == string(engine.Bandit) {
+		if modelName.Kind == string(model.Bandit) {
 			charts = charts[:2]
 			b.await(`document.querySelectorAll(".arms li").length > 1`)
 		}

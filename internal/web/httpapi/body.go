@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/wire"
 )
 
@@ -31,13 +31,13 @@ const (
 // readBody returns a request's text as UTF-8, whatever its Content-Type says.
 func readBody(w http.ResponseWriter, r *request, limit int64) ([]byte, error) {
 	tooLarge := func() error {
-		return refusef(http.StatusRequestEntityTooLarge, engine.TooLarge, "the body is over the limit of %d bytes", limit)
+		return refusef(http.StatusRequestEntityTooLarge, input.TooLarge, "the body is over the limit of %d bytes", limit)
 	}
 	if r.ContentLength > limit {
 		return nil, tooLarge()
 	}
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
-		return nil, refusef(http.StatusUnsupportedMediaType, engine.Unsupported, "Content-Encoding: send the body uncompressed")
+		return nil, refusef(http.StatusUnsupportedMediaType, input.Unsupported, "Content-Encoding: send the body uncompressed")
 	}
 	body, err := readCounted(r, http.MaxBytesReader(w, r.Body, limit), limit)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
@@ -47,7 +47,7 @@ func readBody(w http.ResponseWriter, r *request, limit int64) ([]byte, error) {
 		return nil, busy
 	}
 	if err != nil {
-		return nil, refusef(http.StatusBadRequest, engine.InvalidJSON, "reading the body: %v", err)
+		return nil, refusef(http.StatusBadRequest, input.InvalidJSON, "reading the body: %v", err)
 	}
 	return body, nil
 }
@@ -129,15 +129,15 @@ func splitJSON(body []byte) ([]piece, error) {
 		gap := body[position:start]
 		line += bytes.Count(gap, []byte("\n"))
 		invalid := func(format string, args ...any) error {
-			return refusef(http.StatusBadRequest, engine.InvalidJSON, "line %d: "+format, append([]any{line}, args...)...)
+			return refusef(http.StatusBadRequest, input.InvalidJSON, "line %d: "+format, append([]any{line}, args...)...)
 		}
 		switch {
 		case start == len(body) && len(pieces) == 0:
-			return nil, refusef(http.StatusBadRequest, engine.InvalidJSON, "the body has no event")
+			return nil, refusef(http.StatusBadRequest, input.InvalidJSON, "the body has no event")
 		case start == len(body):
 			return pieces, nil
 		case len(pieces) == maxEvents:
-			return nil, refusef(http.StatusRequestEntityTooLarge, engine.TooLarge, "the body is over the limit of %d events", maxEvents)
+			return nil, refusef(http.StatusRequestEntityTooLarge, input.TooLarge, "the body is over the limit of %d events", maxEvents)
 		case position > 0 && !bytes.ContainsAny(gap, "\r\n") && (body[position-1] != '}' || body[start] != '{'):
 			return nil, invalid("text follows an event; give each a line of its own")
 		}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/service/intake"
 	"github.com/weighvane/weighvane/internal/wire"
 )
@@ -26,7 +27,7 @@ type receipt struct {
 
 type warning struct {
 	Line int `json:"line"`
-	engine.Fault
+	input.Fault
 }
 
 func (s *server) events(w http.ResponseWriter, r *request) error {
@@ -64,7 +65,7 @@ func (s *server) events(w http.ResponseWriter, r *request) error {
 // mayWrite lets an event that is only wrong go on to the rejected topic, as it would from Kafka.
 func mayWrite(held rights, event *intake.Event) error {
 	switch fault := event.Fault; {
-	case fault != nil && (fault.Reason == engine.InvalidJSON || fault.Reason == engine.TooLarge):
+	case fault != nil && (fault.Reason == input.InvalidJSON || fault.Reason == input.TooLarge):
 		return &refusal{statusOf(fault.Reason), *fault}
 	case event.Type == engine.ControlEvent || event.Type == engine.TickEvent:
 		return held.require(control, "a control or tick")
@@ -73,7 +74,7 @@ func mayWrite(held rights, event *intake.Event) error {
 }
 
 func (s *server) predict(w http.ResponseWriter, r *request) error {
-	body, err := readBody(w, r, engine.MaxEventBytes)
+	body, err := readBody(w, r, input.MaxEventBytes)
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,7 @@ func (s *server) predict(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	if len(pieces) > 1 {
-		return refusef(http.StatusBadRequest, engine.InvalidJSON, "this route takes one event, and the body has %d", len(pieces))
+		return refusef(http.StatusBadRequest, input.InvalidJSON, "this route takes one event, and the body has %d", len(pieces))
 	}
 	event := s.Intake.ParseQuestion(pieces[0].text)
 	if fault := event.Fault; fault != nil {
@@ -110,7 +111,7 @@ func (s *server) predict(w http.ResponseWriter, r *request) error {
 }
 
 // ask returns the output that answers an event, with its fault if that is a rejection.
-func (s *server) ask(r *request, event intake.Event) ([]byte, *engine.Fault, error) {
+func (s *server) ask(r *request, event intake.Event) ([]byte, *input.Fault, error) {
 	if err := r.takeCallersTimeout(); err != nil {
 		return nil, nil, err
 	}
@@ -124,10 +125,10 @@ func (s *server) ask(r *request, event intake.Event) ([]byte, *engine.Fault, err
 	if err != nil || !answer.Rejected {
 		return answer.Body, nil, err
 	}
-	fault := &engine.Fault{}
+	fault := &input.Fault{}
 	err = json.Unmarshal(answer.Body, fault)
 	// This instance has the model, or the event would not have been written.
-	if fault.Reason == engine.UnknownModel {
+	if fault.Reason == input.UnknownModel {
 		return nil, nil, refusef(http.StatusServiceUnavailable, "rollout",
 			"the key's partition does not have this model yet, because instances differ in their settings: retry shortly")
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/internal/web/httpapi/apitest"
 )
@@ -59,7 +60,7 @@ func TestEventsAsUsersSendThem(t *testing.T) {
 
 	_, reply := in.Do(post, "/v1/events", "1\n{\"model\":\"lod\",\"value\":1}")
 	assert.JSONEq(t, `{"accepted":2,"warnings":[{"line":2,"reason":"unknown_model","detail":"model: \"lod\" is not one of button, default, load"}]}`, reply)
-	assert.EqualValues(t, 1, in.Settled().Strays[engine.UnknownModel])
+	assert.EqualValues(t, 1, in.Settled().Strays[input.UnknownModel])
 }
 
 func TestRefusalsNameTheCauseAndWriteNothing(t *testing.T) {
@@ -76,7 +77,7 @@ func TestRefusalsNameTheCauseAndWriteNothing(t *testing.T) {
 		{post, "/v1/events", "1 500", 400, "a line of its own"},
 		{post, "/v1/events", "1,5", 400, "a line of its own"},
 		{post, "/v1/events", `[{"value":1}]`, 400, "it is a list"},
-		{post, "/v1/events", "1\n\"" + strings.Repeat("x", engine.MaxEventBytes) + `"`, 413, "line 2"},
+		{post, "/v1/events", "1\n\"" + strings.Repeat("x", input.MaxEventBytes) + `"`, 413, "line 2"},
 		{post, "/v1/events", strings.Repeat("1\n", 100_001), 413, "100000 events"},
 		{post, "/v1/predict", "1\n2", 400, "one event"},
 		{post, "/v1/predict", `{"model":"nope"}`, 404, "unknown_model"},

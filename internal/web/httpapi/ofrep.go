@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"regexp"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/model"
 )
 
@@ -60,14 +60,14 @@ func (s *server) flag(w http.ResponseWriter, r *request) error {
 	return reply(w, http.StatusOK, value)
 }
 
-func (s *server) readFlag(w http.ResponseWriter, r *request, model string) (*flagEvent, *flagFailure) {
-	switch kind, err := s.Inspector.Kind(model); {
+func (s *server) readFlag(w http.ResponseWriter, r *request, modelName string) (*flagEvent, *flagFailure) {
+	switch kind, err := s.Inspector.Kind(modelName); {
 	case err != nil:
 		return nil, flagFailed(http.StatusNotFound, "FLAG_NOT_FOUND", err.Error())
-	case kind != engine.Bandit:
-		return nil, flagFailed(http.StatusNotFound, "FLAG_NOT_FOUND", fmt.Sprintf("model %s is of kind %s; only a bandit is a flag", model, kind))
+	case kind.Traits().Feedback != model.BanditFeedback:
+		return nil, flagFailed(http.StatusNotFound, "FLAG_NOT_FOUND", fmt.Sprintf("model %s is of kind %s; only a bandit is a flag", modelName, kind))
 	}
-	body, err := readBody(w, r, engine.MaxEventBytes)
+	body, err := readBody(w, r, input.MaxEventBytes)
 	if err != nil {
 		return nil, flagFailed(refusalFor(err).status, "GENERAL", err.Error())
 	}
@@ -85,12 +85,12 @@ func (s *server) readFlag(w http.ResponseWriter, r *request, model string) (*fla
 	}
 	// Attributes may be personal, so only those that the model lists go into the log.
 	features := map[string]json.RawMessage{}
-	for _, name := range s.Inspector.Settings(model).Context {
+	for _, name := range s.Inspector.Settings(modelName).Context {
 		if value, given := asked.Context[name]; given {
 			features[name] = value
 		}
 	}
-	return &flagEvent{"predict", model, asked.Context["key"], id, asked.Context["eligible"], features}, nil
+	return &flagEvent{"predict", modelName, asked.Context["key"], id, asked.Context["eligible"], features}, nil
 }
 
 func (s *server) evaluate(r *request, asked *flagEvent) (flagValue, *flagFailure) {

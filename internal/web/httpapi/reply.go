@@ -6,7 +6,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/service/inspect"
 	"github.com/weighvane/weighvane/internal/service/intake"
 	"github.com/weighvane/weighvane/stream"
@@ -15,31 +15,31 @@ import (
 // refusal is an error reply. Its body has the reason and detail that a rejection has.
 type refusal struct {
 	status int
-	engine.Fault
+	input.Fault
 }
 
 func (r *refusal) Error() string { return r.Detail }
 
-func refusef(status int, reason engine.Reason, format string, args ...any) *refusal {
-	return &refusal{status, *engine.Faultf(reason, format, args...)}
+func refusef(status int, reason input.Reason, format string, args ...any) *refusal {
+	return &refusal{status, *input.Faultf(reason, format, args...)}
 }
 
 func refusalFor(err error) *refusal {
 	if r, ok := errors.AsType[*refusal](err); ok {
 		return r
 	}
-	status, reason := http.StatusServiceUnavailable, engine.Reason("unavailable")
+	status, reason := http.StatusServiceUnavailable, input.Reason("unavailable")
 	switch {
 	case errors.Is(err, inspect.ErrUnknownModel):
-		status, reason = http.StatusNotFound, engine.UnknownModel
+		status, reason = http.StatusNotFound, input.UnknownModel
 	case errors.Is(err, inspect.ErrUnknownLearner):
 		status, reason = http.StatusNotFound, "unknown_learner"
 	case errors.Is(err, inspect.ErrCursor):
-		status, reason = http.StatusBadRequest, engine.InvalidField
+		status, reason = http.StatusBadRequest, input.InvalidField
 	case errors.Is(err, intake.ErrNoPrediction):
 		status, reason = http.StatusBadRequest, "no_prediction"
 	case errors.Is(err, stream.ErrTooLarge):
-		status, reason = http.StatusRequestEntityTooLarge, engine.TooLarge
+		status, reason = http.StatusRequestEntityTooLarge, input.TooLarge
 	case errors.Is(err, intake.ErrBusy):
 		reason = "busy"
 	case errors.Is(err, context.DeadlineExceeded):
@@ -49,13 +49,13 @@ func refusalFor(err error) *refusal {
 }
 
 // statusOf returns the status that goes with a rejection.
-func statusOf(reason engine.Reason) int {
+func statusOf(reason input.Reason) int {
 	switch reason {
-	case engine.UnknownModel:
+	case input.UnknownModel:
 		return http.StatusNotFound
-	case engine.Duplicate, engine.Late:
+	case input.Duplicate, input.Late:
 		return http.StatusConflict
-	case engine.TooLarge:
+	case input.TooLarge:
 		return http.StatusRequestEntityTooLarge
 	}
 	return http.StatusBadRequest

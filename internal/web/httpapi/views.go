@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/service/inspect"
 	"github.com/weighvane/weighvane/internal/service/relay"
 )
@@ -54,7 +55,7 @@ func (s *server) experts(ctx context.Context, r *request) (*inspect.Fleet, error
 const firstHorizon = -1
 
 func (s *server) learner(ctx context.Context, r *request) (*engine.LearnerView, error) {
-	horizon, err := r.number("horizon", 0, engine.MaxHorizon, firstHorizon)
+	horizon, err := r.number("horizon", 0, input.MaxHorizon, firstHorizon)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func (s *server) learner(ctx context.Context, r *request) (*engine.LearnerView, 
 }
 
 func (s *server) history(ctx context.Context, r *request) (engine.History, error) {
-	horizon, err := r.number("horizon", 0, engine.MaxHorizon, firstHorizon)
+	horizon, err := r.number("horizon", 0, input.MaxHorizon, firstHorizon)
 	if err != nil {
 		return engine.History{}, err
 	}
@@ -86,7 +87,7 @@ func (r *request) number(name string, least, most, fallback int) (int, error) {
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < least || n > most {
-		return 0, refusef(http.StatusBadRequest, engine.InvalidField, "%s: must be a whole number from %d to %d", name, least, most)
+		return 0, refusef(http.StatusBadRequest, input.InvalidField, "%s: must be a whole number from %d to %d", name, least, most)
 	}
 	return n, nil
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/relay"
 	"github.com/weighvane/weighvane/internal/service/runner"
@@ -135,6 +135,6 @@ func (c *cluster) await(want series, instances ...http.Handler) (got series) {
 
 func (s series) owned() float64 { return float64(len(s.named("lag_records"))) }
 
-func ensembleModel() engine.Model {
-	return engine.Model{Kind: engine.Ensemble, Learning: engine.Learning{Rule: "hedge", Eta: new(0.5)}}
+func ensembleModel() model.Settings {
+	return model.Settings{Kind: model.Ensemble, Learning: model.Learning{Rule: "hedge", Eta: new(0.5)}}
 }

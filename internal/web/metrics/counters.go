@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
 	"github.com/weighvane/weighvane/internal/model"
 )
 
@@ -23,10 +25,10 @@ type modelCounters struct {
 	events, learned, skipped, expired, clamps, formulaFailures *prometheus.CounterVec
 	conflicts, rejections, loss, reward, unmatched             *prometheus.CounterVec
 	intervals                                                  intervalCounters
-	models                                                     atomic.Pointer[engine.Models]
+	models                                                     atomic.Pointer[model.Models]
 }
 
-func newModelCounters(factory promauto.Factory, models engine.Models) *modelCounters {
+func newModelCounters(factory promauto.Factory, models model.Models) *modelCounters {
 	vector := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{"model"}, labels...))
 	}
@@ -51,7 +53,7 @@ func newModelCounters(factory promauto.Factory, models engine.Models) *modelCoun
 }
 
 // declare makes the models' counters exist. Those of a model that has left stay at their last value.
-func (c *modelCounters) declare(models engine.Models) {
+func (c *modelCounters) declare(models model.Models) {
 	c.models.Store(&models)
 	for name := range models {
 		c.add(name, engine.Totals{}, engine.Totals{})
@@ -60,7 +62,7 @@ func (c *modelCounters) declare(models engine.Models) {
 }
 
 func (c *modelCounters) declareRejections(model string) {
-	for _, reason := range engine.Reasons() {
+	for _, reason := range input.Reasons() {
 		c.rejections.WithLabelValues(model, string(reason))
 	}
 }
@@ -92,9 +94,10 @@ func (c *modelCounters) addLoss(model, of string, loss float64) {
 	c.reward.WithLabelValues(model, of).Add(max(-loss, 0))
 }
 
-func (c *modelCounters) addRejections(model string, before, after map[engine.Reason]uint64) (added uint64) {
+func (c *modelCounters) addRejections(model string, before, after map[input.Reason]uint64) (added uint64) {
 	for reason, count := range after {
-		if count -= before[reason]; count > 0 {
+		count -= before[reason]
+		if count > 0 {
 			c.rejections.WithLabelValues(model, string(reason)).Add(float64(count))
 			added += count
 		}
@@ -102,14 +105,14 @@ func (c *modelCounters) addRejections(model string, before, after map[engine.Rea
 	return added
 }
 
-func (c *modelCounters) addStrays(before, after map[engine.Reason]uint64) {
+func (c *modelCounters) addStrays(before, after map[input.Reason]uint64) {
 	c.events.WithLabelValues(noModel).Add(float64(c.addRejections(noModel, before, after)))
 }
 
 // asLoss negates a bandit's rewards, so that one query serves every kind of model.
-func asLoss(c engine.Comparison, kind engine.Kind) engine.Comparison {
+func asLoss(c learner.Comparison, kind model.Kind) learner.Comparison {
 	if kind.Traits().Feedback == model.BanditFeedback {
-		return engine.Comparison{Learner: -c.Learner, Even: -c.Even}
+		return learner.Comparison{Learner: -c.Learner, Even: -c.Even}
 	}
 	return c
 }

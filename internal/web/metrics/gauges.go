@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/runner"
 )
 
@@ -102,7 +103,7 @@ func (out scrape) partitions(owned []runner.PartitionStatus) {
 	out.gauge(skewDesc, behind, "behind")
 }
 
-func (out scrape) model(name string, kind engine.Kind, owned []runner.PartitionStatus) {
+func (out scrape) model(name string, kind model.Kind, owned []runner.PartitionStatus) {
 	var total engine.ModelSummary
 	for _, p := range owned {
 		summary := p.Summary.Models[name]

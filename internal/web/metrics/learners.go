@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
@@ -41,7 +42,7 @@ var (
 // learners reads the named keys as of the last checkpoint, which costs the partitions nothing.
 // A key is stored in its own partition alone, so only that partition's owner finds it.
 type learners struct {
-	models     engine.Models
+	models     model.Models
 	store      state.Store
 	keys       map[string][]string
 	maxExperts int

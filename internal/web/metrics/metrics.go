@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/state"
 )
@@ -25,7 +26,7 @@ const DefaultMaxExperts = 20
 
 // Config says what to show.
 type Config struct {
-	Models engine.Models
+	Models model.Models
 	// Store is where the learners of Keys are read from.
 	Store state.Store
 	// Keys names, by model, the keys whose learners are shown. A model that is left out shows

@@ -12,6 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/engine/learner"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/web/metrics"
 	"github.com/weighvane/weighvane/state"
@@ -26,17 +29,17 @@ func summary(model string, totals engine.Totals) engine.Summary {
 }
 
 func TestEveryCounterExistsBeforeItsFirstEvent(t *testing.T) {
-	m := metrics.New(metrics.Config{Models: engine.Models{"load": ensembleModel()}})
+	m := metrics.New(metrics.Config{Models: model.Models{"load": ensembleModel()}})
 	handler := m.Handler(owning())
 	before := scrape(t, handler)
 
-	reasons := map[engine.Reason]uint64{}
-	for _, reason := range engine.Reasons() {
+	reasons := map[input.Reason]uint64{}
+	for _, reason := range input.Reasons() {
 		reasons[reason] = 1
 	}
 	after := summary("load", engine.Totals{
 		Events: 1, Learned: 2, Skipped: 3, Expired: 4, Clamps: 5, FormulaFailures: 6, Unmatched: 7, Rejections: reasons,
-		Overall: engine.Comparison{Learner: 7, Even: -8},
+		Overall: learner.Comparison{Learner: 7, Even: -8},
 	})
 	after.Strays = reasons
 	m.Counted(engine.Summary{}, after)
@@ -72,7 +75,7 @@ func TestPartitionsShowWhileTheStoreIsDown(t *testing.T) {
 	waiting := engine.Summary{Models: map[string]engine.ModelSummary{
 		"load": {Totals: engine.Totals{Keys: 3, Learned: 1, LearnedAt: 1500}, Open: 4},
 	}}
-	handler := metrics.New(metrics.Config{Models: engine.Models{"load": ensembleModel()}, Store: store}).Handler(owning(
+	handler := metrics.New(metrics.Config{Models: model.Models{"load": ensembleModel()}, Store: store}).Handler(owning(
 		runner.PartitionStatus{Partition: 0, State: runner.Waiting, Committed: 4, Offset: 10, End: 25, Summary: waiting},
 		runner.PartitionStatus{Partition: 3, State: runner.Stopped, Stop: &runner.Stop{Cause: runner.StateLost}, Offset: 5},
 	))
@@ -94,7 +97,7 @@ func TestScrapesDoNotWaitForAStoreThatHangs(t *testing.T) {
 			<-release
 			return errors.New("released")
 		}}
-		handler := metrics.New(metrics.Config{Models: engine.Models{"load": ensembleModel()}, Store: store}).
+		handler := metrics.New(metrics.Config{Models: model.Models{"load": ensembleModel()}, Store: store}).
 			Handler(owning(runner.PartitionStatus{State: runner.Running}))
 		for range 3 {
 			began := time.Now()

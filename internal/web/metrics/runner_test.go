@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/internal/web/metrics"
 )
@@ -26,7 +26,7 @@ func round(key string) string {
 
 func TestSeriesDoNotGrowWithKeys(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, metrics.Config{Models: engine.Models{"load": ensembleModel()}, Keys: map[string][]string{"load": {"k7"}}})
+	c := newCluster(t, metrics.Config{Models: model.Models{"load": ensembleModel()}, Keys: map[string][]string{"load": {"k7"}}})
 	instance, _ := c.start()
 	sent := 0
 	grow := func(keys int) []string {
@@ -51,7 +51,7 @@ func TestSeriesDoNotGrowWithKeys(t *testing.T) {
 func TestStaleSeriesGoAndSumsHold(t *testing.T) {
 	t.Parallel()
 	keys := []string{"k0", "k1", "k2", "k3", "k4", "k5"}
-	c := newCluster(t, metrics.Config{Models: engine.Models{"load": ensembleModel()}, Keys: map[string][]string{"load": keys}})
+	c := newCluster(t, metrics.Config{Models: model.Models{"load": ensembleModel()}, Keys: map[string][]string{"load": keys}})
 	first, stopFirst := c.start()
 	sendRounds := func() {
 		for _, key := range keys {
@@ -91,9 +91,9 @@ func TestValues(t *testing.T) {
 	hidden := ensembleModel()
 	hidden.Intervals = []float64{0.8}
 	c := newCluster(t, metrics.Config{
-		Models: engine.Models{
+		Models: model.Models{
 			"load": ensembleModel(), "crowd": crowd, "hidden": hidden,
-			"button": {Kind: engine.Bandit, Arms: []string{"x", "y"}, Window: new(engine.Duration(60e9))},
+			"button": {Kind: model.Bandit, Arms: []string{"x", "y"}, Window: new(model.Duration(60e9))},
 		},
 		Keys: map[string][]string{"hidden": {}, "crowd": {`a"b`, `a"b`, "absent"}}, MaxExperts: 2,
 	})

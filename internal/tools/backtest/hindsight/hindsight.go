@@ -56,7 +56,8 @@ func (b *Solver) spend(numbers int) bool {
 	if b.NoMix != "" {
 		return false
 	}
-	if b.room -= numbers; b.room >= 0 {
+	b.room -= numbers
+	if b.room >= 0 {
 		return true
 	}
 	b.NoMix = fmt.Sprintf("finding it would hold more than %d MiB of this table in memory", maxNumbers*8>>20)

@@ -72,7 +72,8 @@ func (s *search) step(slack float64) bool {
 		for i, weight := range s.weights {
 			s.trial[i] = weight * (1 + length*move[i])
 		}
-		if floats.Scale(1/floats.Sum(s.trial), s.trial); merit(s.f.value(s.trial, slack), s.trial) <= before-0.05*length*gain {
+		floats.Scale(1/floats.Sum(s.trial), s.trial)
+		if merit(s.f.value(s.trial, slack), s.trial) <= before-0.05*length*gain {
 			s.weights, s.trial = s.trial, s.weights
 			return true
 		}

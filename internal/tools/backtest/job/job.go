@@ -56,7 +56,8 @@ func (j Job) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer)
 
 	stop := showProgress(in, stderr)
 	result, err := backtest.Run(ctx, in, j.Options)
-	if stop(); err == nil && predictions != nil {
+	stop()
+	if err == nil && predictions != nil {
 		err = predictions.keep()
 	}
 	if err == nil && page != nil {

@@ -220,7 +220,8 @@ func (w writer) skipped() section {
 		lines, shown := map[string][]string{}, 0
 		for _, row := range w.Skipped.Rows {
 			if row.Reason == reason && shown < w.limit/2 {
-				if shown++; lines[row.Detail] == nil {
+				shown++
+				if lines[row.Detail] == nil {
 					details = append(details, row.Detail)
 				}
 				lines[row.Detail] = append(lines[row.Detail], fmt.Sprint(row.Line))

@@ -55,7 +55,8 @@ func percent(value, base float64) float64 {
 
 // shareText keeps a second decimal for small differences.
 func shareText(share float64) string {
-	if share = math.Abs(share); share < 1 {
+	share = math.Abs(share)
+	if share < 1 {
 		return fmt.Sprintf("%.2f%%", share)
 	}
 	return english.Sprintf("%.1f%%", share)

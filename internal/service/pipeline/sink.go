@@ -3,23 +3,24 @@ package pipeline
 import (
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/forecast"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/stream"
 )
 
-// A tray is passed on once it holds trayOutputs, or trayBytes of what they point to.
+// An output batch is passed on once it holds batchOutputs, or batchBytes of what they point to.
 const (
-	trayOutputs = 512
-	trayBytes   = 256 << 10
-	traysAtOnce = 4
+	batchOutputs  = 512
+	batchBytes    = 256 << 10
+	batchesAtOnce = 4
 	// Encoded, an output takes about outputBytes, and numberBytes for each number that it lists.
 	outputBytes = 300
 	numberBytes = 24
 )
 
-// A tray holds copies of the engine's outputs until they are encoded, so that another core
+// An output batch holds copies of the engine's outputs until they are encoded, so that another core
 // can do that.
-type tray struct {
-	order       []served
+type outputBatch struct {
+	order       []queuedOutput
 	predictions []engine.Prediction
 	scores      []engine.Score
 	rejections  []engine.Rejection
@@ -33,8 +34,8 @@ type tray struct {
 	nameBytes int
 }
 
-// served is an output's cause, its kind and its place among that kind.
-type served struct {
+// queuedOutput is an output's cause, its kind and its place among that kind.
+type queuedOutput struct {
 	cause *stream.Record
 	kind  outputKind
 	place int
@@ -49,19 +50,20 @@ const (
 	expiry
 )
 
-func (t *tray) full() bool {
-	return len(t.order) >= trayOutputs || len(t.text)+8*len(t.numbers) >= trayBytes
+func (t *outputBatch) full() bool {
+	return len(t.order) >= batchOutputs || len(t.text)+8*len(t.numbers) >= batchBytes
 }
 
 // encodedBytes estimates the memory of the outputs once they are records.
-func (t *tray) encodedBytes() int {
+func (t *outputBatch) encodedBytes() int {
 	return outputBytes*len(t.order) + len(t.text) + numberBytes*(len(t.numbers)+3*len(t.intervals)) + t.nameBytes
 }
 
-// encode hands the outputs to e, in order, and empties the tray.
-func (t *tray) encode(e *encoder) {
+// encode hands the outputs to e, in order, and empties the batch.
+func (t *outputBatch) encode(e *encoder) {
 	for _, s := range t.order {
-		switch e.output.Cause = s.cause; s.kind {
+		e.output.Cause = s.cause
+		switch s.kind {
 		case prediction:
 			e.Prediction(&t.predictions[s.place])
 		case score:
@@ -86,13 +88,13 @@ func keep[T any](arena, s *[]T) {
 	}
 }
 
-func (t *tray) keepDatum(d *engine.Datum) {
+func (t *outputBatch) keepDatum(d *input.Datum) {
 	keep(&t.text, &d.Text)
 	keep(&t.numbers, &d.List)
 }
 
 // keepPerExpert shares the names, which never change.
-func (t *tray) keepPerExpert(p *engine.PerExpert) {
+func (t *outputBatch) keepPerExpert(p *engine.PerExpert) {
 	keep(&t.numbers, &p.Values)
 	keep(&t.awake, &p.Awake)
 	for _, name := range p.Names {
@@ -100,33 +102,33 @@ func (t *tray) keepPerExpert(p *engine.PerExpert) {
 	}
 }
 
-// server is the engine's sink. It fills trays, and has them encoded.
-type server struct {
-	*tray
+// sink is the engine's sink. It fills batches, and has them encoded.
+type sink struct {
+	*outputBatch
 	engine  *engine.Engine
 	cause   *stream.Record
 	encoder encoder
-	trays   [traysAtOnce]tray
+	batches [batchesAtOnce]outputBatch
 	// filled and emptied are set while another goroutine encodes.
-	filled, emptied chan *tray
-	// servedBytes estimates the outputs since begin, and passedBytes those of earlier trays.
-	servedBytes, passedBytes int
+	filled, emptied chan *outputBatch
+	// outputBytes estimates the outputs since begin, and passedBytes those of earlier batches.
+	outputBytes, passedBytes int
 }
 
 // begin prepares for an engine's outputs. If many may come, another goroutine encodes them.
-func (s *server) begin(e *engine.Engine, emit func(*Output), many bool) {
-	s.engine, s.encoder.emit, s.tray = e, emit, &s.trays[0]
-	s.servedBytes, s.passedBytes = 0, 0
+func (s *sink) begin(e *engine.Engine, emit func(*Output), many bool) {
+	s.engine, s.encoder.emit, s.outputBatch = e, emit, &s.batches[0]
+	s.outputBytes, s.passedBytes = 0, 0
 	if many {
 		s.overlap()
 	}
 }
 
-// overlap has trays encoded by another goroutine, until finish.
-func (s *server) overlap() {
-	filled, emptied := make(chan *tray, traysAtOnce), make(chan *tray, traysAtOnce)
-	for i := 1; i < traysAtOnce; i++ {
-		emptied <- &s.trays[i]
+// overlap has batches encoded by another goroutine, until finish.
+func (s *sink) overlap() {
+	filled, emptied := make(chan *outputBatch, batchesAtOnce), make(chan *outputBatch, batchesAtOnce)
+	for i := 1; i < batchesAtOnce; i++ {
+		emptied <- &s.batches[i]
 	}
 	go func() {
 		defer close(emptied)
@@ -139,8 +141,9 @@ func (s *server) overlap() {
 }
 
 // finish returns once every output has been emitted.
-func (s *server) finish() {
-	if s.pass(); s.filled != nil {
+func (s *sink) finish() {
+	s.pass()
+	if s.filled != nil {
 		close(s.filled)
 		for range s.emptied { //nolint:revive // waits for the goroutine
 		}
@@ -149,28 +152,28 @@ func (s *server) finish() {
 	s.engine, s.cause, s.encoder.emit, s.encoder.output = nil, nil, nil, Output{}
 }
 
-func (s *server) pass() {
-	s.passedBytes = s.servedBytes
+func (s *sink) pass() {
+	s.passedBytes = s.outputBytes
 	switch {
 	case s.engine.Err() != nil: // the outputs may be void
-		*s.tray = tray{}
+		*s.outputBatch = outputBatch{}
 	case s.filled == nil:
 		s.encode(&s.encoder)
 	default:
-		s.filled <- s.tray
-		s.tray = <-s.emptied
+		s.filled <- s.outputBatch
+		s.outputBatch = <-s.emptied
 	}
 }
 
-func (s *server) add(kind outputKind, count int) {
-	s.order = append(s.order, served{s.cause, kind, count - 1})
-	s.servedBytes = s.passedBytes + s.encodedBytes()
+func (s *sink) add(kind outputKind, count int) {
+	s.order = append(s.order, queuedOutput{s.cause, kind, count - 1})
+	s.outputBytes = s.passedBytes + s.encodedBytes()
 	if s.full() {
 		s.pass()
 	}
 }
 
-func (s *server) Prediction(p *engine.Prediction) {
+func (s *sink) Prediction(p *engine.Prediction) {
 	s.predictions = append(s.predictions, *p)
 	p = &s.predictions[len(s.predictions)-1]
 	keep(&s.text, &p.ID)
@@ -180,7 +183,7 @@ func (s *server) Prediction(p *engine.Prediction) {
 	s.add(prediction, len(s.predictions))
 }
 
-func (s *server) Score(x *engine.Score) {
+func (s *sink) Score(x *engine.Score) {
 	s.scores = append(s.scores, *x)
 	x = &s.scores[len(s.scores)-1]
 	keep(&s.text, &x.ID)
@@ -190,7 +193,7 @@ func (s *server) Score(x *engine.Score) {
 	s.add(score, len(s.scores))
 }
 
-func (s *server) Rejection(r *engine.Rejection) {
+func (s *sink) Rejection(r *engine.Rejection) {
 	s.rejections = append(s.rejections, *r)
 	r = &s.rejections[len(s.rejections)-1]
 	keep(&s.text, &r.Event)
@@ -198,7 +201,7 @@ func (s *server) Rejection(r *engine.Rejection) {
 	s.add(rejection, len(s.rejections))
 }
 
-func (s *server) Expiry(x *engine.Expiry) {
+func (s *sink) Expiry(x *engine.Expiry) {
 	s.expiries = append(s.expiries, *x)
 	keep(&s.text, &s.expiries[len(s.expiries)-1].ID)
 	s.add(expiry, len(s.expiries))

@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// choreRest follows each tick and each report of the group's offset.
-	choreRest = 400 * time.Millisecond
+	// backgroundRest follows each tick and each report of the group's offset.
+	backgroundRest = 400 * time.Millisecond
 	// routesEvery is how soon partitions added to an output topic are noticed.
 	routesEvery = 5 * time.Second
 )
 
-// announce tells the chores how far the apply stage is, and when it needs a tick.
+// announce tells the background tasks how far the apply stage is, and when it needs a tick.
 func (s *session) announce() {
 	due, needed := s.pipeline.Engine.NextTick()
 	if s.pipeline.Engine.ClockNeedsOwner(time.Now().UnixMilli()) {
@@ -52,7 +52,7 @@ func (s *session) appendTicks(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			outage.wait(ctx, s.logger, "cannot append a tick to the events topic, so windows may stay open", err)
 		}
-		clock.Sleep(ctx, choreRest)
+		clock.Sleep(ctx, backgroundRest)
 	}
 }
 
@@ -73,14 +73,14 @@ func (s *session) reportOffsets(ctx context.Context) {
 			if s.reportOffset() == nil {
 				reported = committed
 			}
-			clock.Sleep(ctx, choreRest)
+			clock.Sleep(ctx, backgroundRest)
 		}
 	}
 }
 
 func (s *session) reportOffset() error {
 	if committed := s.committed.Load(); committed > 0 {
-		return s.share.report(s.number, committed)
+		return s.assignment.report(s.number, committed)
 	}
 	return nil
 }
