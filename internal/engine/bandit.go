@@ -148,16 +148,19 @@ func (b *bandit) decide(k *keyState, key []byte, r *round, event *Event) (*round
 func (b *bandit) repeat(k *keyState, r *round, event *Event) *input.Fault {
 	p := &r.predictions[0]
 	arm, _ := p.Drawn()
-	if len(event.Choice) > 0 {
+	switch {
+	case len(event.Choice) > 0:
 		if fault := r.checkAgrees(event); fault != nil {
 			return fault
 		}
-	} else if !event.allows(arm) || k.overrides(p, event) {
+	case !event.allows(arm) || k.overrides(p, event):
 		if fault := b.replace(k, r, event); fault != nil {
 			return fault
 		}
-	} else if event.HasEligible && r.status == open && p.Narrow(event.Eligible) {
-		b.cache.Touch(r)
+	case event.HasEligible && r.status == open:
+		if p.Narrow(event.Eligible) {
+			b.cache.Touch(r)
+		}
 	}
 	b.countRepeat(r)
 	if !event.Quiet {
