@@ -5,6 +5,7 @@ package acceptance
 import (
 	"encoding/json"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -42,7 +43,7 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 	t.Run("one instance after the other", func(t *testing.T) {
 		p := onRelease(t, unchangingSettings)
 		p.withoutBandit = true
-		p.requireExactThrough(upgradeStep, func() {
+		p.runThrough(upgradeStep, func() {
 			p.release = ""
 			for i := range p.instances {
 				p.instances[i].stop()
@@ -51,6 +52,7 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 				p.awaitFreshProgress()
 			}
 		})
+		p.requireReplaysAnswers()
 	})
 
 	// From here on the release also takes partitions back. It then closes windows by its own clock,
@@ -63,8 +65,7 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 				p.rollTo(next)
 			}
 		})
-		published := p.requireSameAsReplay()
-		assert.Len(t, published.withoutRepeats().ofType("score").ofModel("load"), outcomes)
+		p.requireReplaysAnswers()
 		assert.Equal(t, outcomes, p.totals()["load"].Learned)
 	})
 
@@ -133,6 +134,23 @@ func (p *pair) visitWith(release string) {
 	p.awaitFreshProgress()
 }
 
+var detail = regexp.MustCompile(`"detail":"(\\.|[^"\\])*"`)
+
+// requireReplaysAnswers is for instances that have stopped. It leaves out the wording of
+// rejections, which a release may improve.
+func (p *pair) requireReplaysAnswers() {
+	published, replayed := p.published(), p.replayed()
+	for _, all := range []outputs{published, replayed} {
+		for i := range all {
+			all[i].text = detail.ReplaceAllString(all[i].text, "")
+		}
+	}
+	requireSameStreams(p.t, replayed.withoutRepeats(), published.withoutRepeats())
+	for name, model := range p.totals() {
+		assert.Equal(p.t, len(replayed.ofType("score").ofModel(name)), model.Learned, name)
+	}
+}
+
 // rounds counts the different rounds that the outputs of one model are about.
 func (all outputs) rounds() int {
 	seen := map[[2]string]bool{}
@@ -142,19 +160,15 @@ func (all outputs) rounds() int {
 	return len(seen)
 }
 
-type modelTotals struct {
-	Name            string
-	Events, Learned int
-}
+type modelTotals struct{ Events, Learned int }
 
 // totals returns what the stored state has counted, by model.
 func (d *deployment) totals() map[string]modelTotals {
-	var shown struct{ Models []modelTotals }
+	var shown struct{ Models map[string]modelTotals }
 	require.NoError(d.t, json.Unmarshal([]byte(d.command("", "state", "show", "--json")), &shown))
-	totals := map[string]modelTotals{}
-	for _, model := range shown.Models {
-		require.Positive(d.t, model.Learned, model.Name)
-		totals[model.Name] = model
+	require.NotEmpty(d.t, shown.Models)
+	for name, model := range shown.Models {
+		require.Positive(d.t, model.Learned, name)
 	}
-	return totals
+	return shown.Models
 }
