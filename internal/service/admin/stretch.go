@@ -47,12 +47,13 @@ func (s Stretch) Touches(partition int) bool {
 }
 
 // Closed returns the stretch as it is remembered. "From then on" must not take in what comes after
-// the rebuild, so it ends where the log did.
-func (s Stretch) Closed(logEnd int64) Stretch {
+// the rebuild, so it ends where the log did, and in an empty log nothing is left of it.
+func (s Stretch) Closed(logEnd int64) (closed Stretch, remains bool) {
 	if s.To == openEnd && s.Before == 0 {
 		s.Before = logEnd
+		return s, logEnd > 0
 	}
-	return s
+	return s, true
 }
 
 // Remembered is String for a stretch that has been closed.

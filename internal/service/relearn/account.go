@@ -7,6 +7,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/input"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/stored"
 )
 
@@ -29,13 +30,16 @@ func (r *rebuild) checkComplete(first int64) error {
 }
 
 // account sets what has been relearned beside what the live partition has counted, and describes it.
-func (r *rebuild) account(live Position) error {
+func (r *rebuild) account() error {
 	rebuilt := r.pipeline.Engine.Summary().Models
 	var totals engine.Totals
 	var notes []string
 	for _, name := range slices.Sorted(maps.Keys(r.final)) {
 		totals.Add(rebuilt[name].Totals)
-		was, counted := live.Models[name]
+		if r.wasReset(name) {
+			notes = append(notes, fmt.Sprintf("  Learned again: what `weighvane state reset --model %s` had forgotten.", name))
+		}
+		was, counted := r.counted[name]
 		_, running := rebuilt[name]
 		if !counted || !running || r.missing != "" {
 			continue
@@ -65,6 +69,26 @@ func (r *rebuild) account(live Position) error {
 	return nil
 }
 
+// shortModel returns a model that is not relearned, and has had more events than the log now has for it, or "".
+func (r *rebuild) shortModel() string {
+	for _, name := range slices.Sorted(maps.Keys(r.counted)) {
+		if _, relearned := r.final[name]; !relearned && r.leftOut[name] < r.counted[name].Events {
+			return name
+		}
+	}
+	return ""
+}
+
+// wasReset reports whether a relearned model's last repair was a reset, which a rebuild undoes.
+func (r *rebuild) wasReset(name string) bool {
+	for _, step := range slices.Backward(r.history.Steps()) {
+		if step.Type == admin.Repaired && step.Repair.Covers(name) {
+			return step.Repair.Op == admin.Reset
+		}
+	}
+	return false
+}
+
 // compare says how a model that was given so many events would lose or invent rounds, or returns "".
 func (r *rebuild) compare(name string, had, given uint64) string {
 	found := given + r.leftOut[name]
@@ -74,6 +98,10 @@ func (r *rebuild) compare(name string, had, given uint64) string {
 		return fmt.Sprintf("model %s has had %s on partition %d, but only %d in the log belong to it under these settings, "+
 			"so a rebuild would lose rounds. If the others name no model, set default_model: %s",
 			name, Counted(had, "event"), r.Partition, found, name)
+	case given > had && r.shortModel() != "":
+		return fmt.Sprintf("model %s has had %s on partition %d, but %d in the log belong to it under these settings, "+
+			"so a rebuild could give it the rounds of model %s, whose events named no model",
+			name, Counted(had, "event"), r.Partition, given, r.shortModel())
 	case given > had && assumed > 0:
 		return fmt.Sprintf("model %s has had %s on partition %d, but the log has %d for it, and %s has no answer to %s, "+
 			"so a rebuild could invent trials that nobody saw",

@@ -29,8 +29,10 @@ type rebuild struct {
 	pipeline  *pipeline.Pipeline
 	edition   edition
 	relearner *engine.Relearner
-	// leftOut counts, by model, the events that were kept from the learners.
+	// leftOut counts, by model, the events that were kept from the learners, or are another model's.
 	leftOut map[string]uint64
+	// counted holds what the live partition has counted, by model.
+	counted map[string]engine.ModelSummary
 	// absent counts the events that came while their model was not in the settings.
 	absent int
 }
@@ -105,8 +107,8 @@ func (r *rebuild) settleExclusions(logEnd int64) {
 			}
 		}
 		for _, stretch := range r.repair.Skip {
-			if stretch.Touches(r.Partition) {
-				kept = append(kept, stretch.Closed(logEnd))
+			if closed, remains := stretch.Closed(logEnd); remains && stretch.Touches(r.Partition) {
+				kept = append(kept, closed)
 			}
 		}
 		if len(kept) > 0 {
@@ -116,6 +118,7 @@ func (r *rebuild) settleExclusions(logEnd int64) {
 }
 
 func (r *rebuild) catchUp(to Position) error {
+	r.counted = to.Models
 	if err := r.scan(to.Offset); err != nil {
 		return err
 	}
@@ -147,7 +150,7 @@ func (r *rebuild) catchUp(to Position) error {
 	if err := r.Save(r.pipeline.Engine, 0); err != nil {
 		return err
 	}
-	return r.account(to)
+	return r.account()
 }
 
 // open goes on under an edition.
@@ -191,7 +194,8 @@ func (r *rebuild) relearn(records []stream.Record) error {
 		apply := r.relearner.Apply
 		if !r.learns(record, event, answer) {
 			apply = r.relearner.LeaveOut
-			if relearned {
+			// Counting any name would let events fill the memory.
+			if _, known := r.counted[string(event.Model)]; relearned || known {
 				r.leftOut[string(event.Model)]++
 			}
 		}

@@ -21,14 +21,17 @@ const lookBack = 10_000
 func (d *Deployment) point(s *stored.Writer, positions []Position, offset int64) error {
 	p := &positions[s.Partition]
 	last, err := d.lastBetween(s.Ctx, p, offset-lookBack, offset)
-	if p.replaced != "" || offset != s.Offset {
-		// What was answered, and under which settings, is about other offsets.
-		s.Mark = stored.Mark{SettingsAt: s.Mark.SettingsAt, Exclusions: s.Mark.Exclusions}
-	}
-	if p.replaced != "" {
-		s.Mark.Exclusions = nil
+	switch {
+	case p.replaced != "":
+		s.Mark = stored.Mark{SettingsAt: s.Mark.SettingsAt}
+	case offset != s.Offset:
+		// What was answered, and under which settings, is about other offsets. The reports of
+		// earlier repairs are still owed to the log, where later rebuilds look for exclusions.
+		owed := slices.DeleteFunc(slices.Clone(s.Mark.Unlogged), func(report *admin.Record) bool { return report.Since > offset })
+		s.Mark = stored.Mark{SettingsAt: s.Mark.SettingsAt, Exclusions: s.Mark.Exclusions, Unlogged: owed}
 	}
 	s.Mark.Topic, s.Mark.Partitions, s.Mark.Partitioner = d.Group.Topic, len(positions), d.Partitioner
+	s.Mark.TopicID = p.topicID
 	s.Mark.Last, s.Offset = last, offset
 	return err
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/stored"
@@ -68,6 +68,15 @@ func TestKeysGoOnAsBeforeInAnotherLayout(t *testing.T) {
 				is := after.Models[name]
 				assert.InDelta(t, was.Overall.Learner, is.Overall.Learner, 1e-6)
 				was.Overall, was.Recent = is.Overall, is.Recent
+				// Sums over other partitions may differ in their last bits.
+				require.Len(t, is.Activity.Experts, len(was.Activity.Experts))
+				for i, expert := range is.Activity.Experts {
+					before := &was.Activity.Experts[i]
+					assert.InDelta(t, before.Share, expert.Share, 1e-6)
+					assert.InDelta(t, before.Loss.Learner, expert.Loss.Learner, 1e-6)
+					before.Share, before.Loss = expert.Share, expert.Loss
+				}
+				was.Activity.Forgotten.Overall = is.Activity.Forgotten.Overall
 				assert.Equal(t, was, is, name)
 			}
 			indexed := 0

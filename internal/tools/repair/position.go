@@ -71,6 +71,7 @@ type Position struct {
 	Partition int
 	// First is the oldest offset that the log retains, and End the next that it will give.
 	First, End int64
+	topicID    string
 	saved
 	// group is the consumer group's offset, if grouped.
 	group   int64
@@ -97,6 +98,7 @@ func (d *Deployment) survey(ctx context.Context, store state.Store) ([]Position,
 	for i := range positions {
 		p := &positions[i]
 		p.Partition = i
+		p.topicID = topic.ID
 		p.group, p.grouped = group[i]
 		// The store is read first: beside a running instance, it could otherwise overtake End.
 		if p.saved, err = readSaved(ctx, store, i); err != nil {

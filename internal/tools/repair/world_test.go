@@ -17,6 +17,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/model"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/service/stored"
@@ -118,6 +119,8 @@ type world struct {
 	kafka *testenv.Kafka
 	// seen is how far the one output topic has been read.
 	seen int64
+	// noAdminRecords keeps the service's changes of settings and repairs out of the log.
+	noAdminRecords bool
 }
 
 func newWorld(t *testing.T, store state.Store, partitions int) *world {
@@ -173,10 +176,14 @@ func (w *world) send(events ...event) {
 }
 
 // tickless drops the owner's ticks, so that the events' own are all that moves the clock.
-type tickless struct{ *stream.Client }
+type tickless struct {
+	*stream.Client
+	noAdminRecords bool
+}
 
 func (c tickless) Publish(ctx context.Context, topic string, partition int, records []stream.Record) error {
-	if bytes.HasPrefix(records[0].Value, []byte(`{"type":"tick"`)) {
+	_, isAdmin := admin.GroupOf(&records[0])
+	if isAdmin && c.noAdminRecords || bytes.HasPrefix(records[0].Value, []byte(`{"type":"tick"`)) {
 		return nil
 	}
 	return c.Client.Publish(ctx, topic, partition, records)
@@ -190,7 +197,7 @@ func (w *world) run(meanwhile ...func()) (stop *runner.Stop) {
 	}
 	ctx, cancel := context.WithCancel(w.Context())
 	defer cancel()
-	r, ended := runner.New(tickless{w.Kafka}, w.Config), make(chan error, 1)
+	r, ended := runner.New(tickless{w.Kafka, w.noAdminRecords}, w.Config), make(chan error, 1)
 	go func() { ended <- r.Run(ctx) }()
 	require.Eventually(w, func() bool {
 		status := r.Status()
