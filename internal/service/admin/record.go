@@ -26,6 +26,8 @@ const (
 	// Prepare has a repair made ready in the background, and Swap puts it in place.
 	Prepare Type = "prepare_repair"
 	Swap    Type = "swap_repair"
+	// Abandon throws away what has been made ready, so that another repair need not wait.
+	Abandon Type = "abandon_repair"
 )
 
 // The owner's replies to Prepare.
@@ -167,7 +169,7 @@ func Decode(record *stream.Record, group string) (*Record, error) {
 		return nil, fmt.Errorf("the admin record at offset %d is damaged, or from a newer version: %w", record.Offset, err)
 	}
 	ofSettings := r.Type == ChangeSettings || r.Type == SettingsChanged
-	isRequest := r.Type == Prepare || r.Type == Swap
+	isRequest := r.Type == Prepare || r.Type == Swap || r.Type == Abandon
 	if !ofSettings && (r.Repair == nil || !isRequest && r.Outcome == nil) {
 		return nil, fmt.Errorf("the admin record at offset %d is incomplete", record.Offset)
 	}

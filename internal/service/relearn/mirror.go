@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/service/stored"
@@ -19,6 +20,8 @@ const loadSize = 1000
 type Mirror struct {
 	model string
 	copy  *stored.Writer
+	// outdated is set when the store may have changed unseen.
+	outdated atomic.Bool
 
 	mu sync.Mutex
 	// changed holds the entries that checkpoints have stored since they were last copied.
@@ -39,10 +42,13 @@ func (m *Mirror) Saw(checkpoint *state.Checkpoint) {
 	}
 }
 
+// Invalidate makes the next CatchUp copy everything again. It may be called beside the other methods.
+func (m *Mirror) Invalidate() { m.outdated.Store(true) }
+
 // CatchUp copies all of the model's entries the first time, and after that those that have changed.
 // Entries that have been deleted stay listed, which does no harm.
 func (m *Mirror) CatchUp(s *Stage) (err error) {
-	if m.copy == nil {
+	if outdated := m.outdated.Swap(false); outdated || m.copy == nil {
 		if m.copy, err = s.job.blank(s.Ctx, mirrorPartition(s.Partition)); err != nil {
 			return err
 		}

@@ -34,6 +34,10 @@ func (s *session) readAdmin(records []stream.Record) {
 			s.until = records[i].Offset
 		case request.Type == admin.Prepare && request.Repair.ID != s.mark.LastRepair:
 			s.prepare(request, records[i].Offset)
+		case request.Type == admin.Abandon:
+			if p := s.preparing.Load(); p != nil && p.request.Repair.ID == request.Repair.ID {
+				s.stopPreparing()
+			}
 		}
 	}
 }

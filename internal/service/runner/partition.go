@@ -54,6 +54,8 @@ type partition struct {
 	// its last request for settings. Only the session of the moment uses them.
 	ownedFrom int64
 	requested *admin.Record
+	// failed is set if the last session did, and so may have stored a checkpoint without knowing.
+	failed bool
 
 	mu     sync.Mutex
 	status PartitionStatus
@@ -131,6 +133,7 @@ func (p *partition) watch(ctx context.Context) (stuck bool, err error) {
 	for seen := p.progressed.Load(); abandoned < stuckAfter; {
 		select {
 		case err := <-ended:
+			p.failed = err != nil
 			return false, err
 		case <-watchdog.C:
 		}

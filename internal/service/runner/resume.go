@@ -24,6 +24,9 @@ func (s *session) resume(ctx context.Context) error {
 	if s.lease, err = s.Store.Acquire(ctx, s.number); err != nil {
 		return err
 	}
+	if p := s.preparing.Load(); p != nil && s.failed {
+		p.mirror.Invalidate()
+	}
 	first, end, err := s.log.Offsets(ctx, s.Group.Topic, s.number)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -65,6 +66,7 @@ func (o Online) Repair(ctx context.Context, what admin.Repair) (Report, error) {
 		err = cause
 	}
 	if err != nil {
+		c.abandon(ctx)
 		return nil, c.explain(err)
 	}
 	return describe(&what, c.outcomes()), nil
@@ -161,6 +163,20 @@ func (c *conversation) ask(ctx context.Context) error {
 		})
 	}
 	return writes.Wait()
+}
+
+// abandon frees the partitions for the next command. One that does not hear frees itself a little later.
+func (c *conversation) abandon(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), askEvery)
+	defer cancel()
+	request := &admin.Record{Type: admin.Abandon, At: c.at.UnixMilli(), Repair: c.what}
+	var writes sync.WaitGroup
+	for partition := range c.latest {
+		writes.Go(func() {
+			_ = c.Log.Publish(ctx, c.Group.Topic, partition, []stream.Record{request.Encode(c.Group.Name)})
+		})
+	}
+	writes.Wait()
 }
 
 // those returns the partitions whose last reply is of a type.
