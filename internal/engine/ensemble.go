@@ -201,7 +201,7 @@ func (e *ensemble) outcome(k *keyState, r *round, event *Event) *input.Fault {
 		e.keep(k, l, r, &e.draft)
 	}
 	if r.status == settling {
-		e.correct(r, &event.Value)
+		e.correct(k, r, &event.Value)
 		return nil
 	}
 	if len(r.predictions) > 0 {
@@ -223,7 +223,7 @@ func (e *ensemble) settleRound(k *keyState, r *round, outcome input.Datum, quiet
 	r.outcome = e.clampOutcome(outcome, r.predictions[0].Form)
 	if e.model.Settings.Settle > 0 {
 		e.observe(k, &r.predictions[0], &r.outcome)
-		r.beginSettling(quiet)
+		r.beginSettling(k, quiet)
 		return
 	}
 	e.scoreRound(k, r, quiet, false)

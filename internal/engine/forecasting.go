@@ -76,21 +76,28 @@ func (f *forecasting) clampOutcome(d input.Datum, form model.Form) input.Datum {
 // settle scores a prediction and learns from it. The outcome must have been checked and clamped,
 // and the key marked as used.
 func (f *forecasting) settle(k *keyState, p *learner.Prediction, id []byte, outcome *input.Datum, quiet bool) {
-	f.settleAs(k, p, id, outcome, quiet, false)
+	f.settleAs(k, p, id, outcome, scoring{quiet: quiet})
 }
 
-// settleAs is settle for an outcome that may be the model's default.
-func (f *forecasting) settleAs(k *keyState, p *learner.Prediction, id []byte, outcome *input.Datum, quiet, defaulted bool) {
+// scoring says how an outcome is to be treated.
+type scoring struct {
+	quiet bool
+	// defaulted marks the model's default outcome, and frozen one that came while its key was frozen.
+	defaulted, frozen bool
+}
+
+// settleAs is settle for an outcome that may be the model's default, or have waited for corrections.
+func (f *forecasting) settleAs(k *keyState, p *learner.Prediction, id []byte, outcome *input.Datum, how scoring) {
 	var score learner.Score
 	p.Score(f.workspace, &score, outcome)
-	if f.model.Publishes.Scores && !quiet {
-		k.publishScore(p, id, &score, defaulted)
+	if f.model.Publishes.Scores && !how.quiet {
+		k.publishScore(p, id, &score, how.defaulted)
 	}
 	for _, interval := range p.Intervals() {
 		f.Intervals.Add(forecast.CoverageOf(interval, score.Outcome.Number))
 	}
 	l := k.learnerOf(p)
-	if l == nil || k.isFrozen() {
+	if l == nil || k.isFrozen() || how.frozen {
 		f.countSkipped(l)
 		return
 	}

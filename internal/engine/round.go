@@ -43,7 +43,7 @@ type round struct {
 	earlyQuiet bool
 	// trial is the id that an alias stands for, or under which a series published its predictions.
 	trial string
-	// notes is nil unless a bandit's round has some.
+	// notes is nil unless a bandit's round has some, or an outcome that is settling is void.
 	notes *decisionNotes
 }
 

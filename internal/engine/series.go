@@ -94,7 +94,7 @@ func (s *series) outcome(key []byte, event *Event) *input.Fault {
 	}
 	r := s.roundOf(key, event)
 	if r != nil && r.status == settling {
-		return s.correctValue(r, &event.Value)
+		return s.correctValue(k, r, &event.Value)
 	}
 	if fault := k.checkUnlearned(key, event.ID, awaited); fault != nil {
 		return s.refuseRepeat(r, &event.Value, fault)

@@ -36,14 +36,14 @@ func (s *series) holdForCorrection(k *keyState, key []byte, event *Event, outcom
 	for _, queue := range k.further() {
 		hold(queue[0])
 	}
-	r.beginSettling(event.Quiet)
+	r.beginSettling(k, event.Quiet)
 	r.touch()
 }
 
-func (s *series) correctValue(r *round, outcome *input.Datum) *input.Fault {
+func (s *series) correctValue(k *keyState, r *round, outcome *input.Datum) *input.Fault {
 	fault := s.checkFitsRound(r, outcome)
 	if fault == nil {
-		s.correct(r, outcome)
+		s.correct(k, r, outcome)
 	}
 	return fault
 }

@@ -12,24 +12,35 @@ import (
 // This file handles outcomes that may be corrected, as the setting settle asks, or that never come.
 
 // beginSettling keeps a round's outcome open to corrections, in place of scoring it.
-func (r *round) beginSettling(quiet bool) {
+func (r *round) beginSettling(k *keyState, quiet bool) {
 	s := r.shard
 	s.queues[openQueue].Stop(r.timer)
 	r.status = settling
 	r.early = nil
 	r.earlyQuiet = quiet
+	r.noteFreeze(k)
 	r.timer = s.startTimer(settleQueue, r.Name())
 	s.cache.Touch(r)
 }
 
 // correct replaces the outcome of a round that is settling with one that fits it.
-func (f *forecasting) correct(r *round, outcome *input.Datum) {
+func (f *forecasting) correct(k *keyState, r *round, outcome *input.Datum) {
 	form := f.model.Form
 	if len(r.predictions) > 0 {
 		form = r.predictions[0].Form
 	}
 	r.outcome = f.clampOutcome(outcome.Clone(), form)
+	r.noteFreeze(k)
 	f.cache.Touch(r)
+}
+
+// noteFreeze follows each outcome of a round that is settling. One that came during a freeze must
+// stay unlearned, although the freeze may be over by the time that it is scored.
+func (r *round) noteFreeze(k *keyState) {
+	r.notes = nil
+	if k.isFrozen() {
+		r.note().void = true
+	}
 }
 
 func (f *forecasting) checkFitsRound(r *round, outcome *input.Datum) *input.Fault {
@@ -52,6 +63,7 @@ func (r *round) endSettling() {
 	r.timer = timers.None
 	f := forecasting{shard: s}
 	f.scoreRound(s.key([]byte(r.key)), r, r.earlyQuiet, false)
+	r.notes = nil
 	r.closeSettled()
 }
 
@@ -67,7 +79,7 @@ func (f *forecasting) scoreRound(k *keyState, r *round, quiet, defaulted bool) {
 		p := &r.predictions[i]
 		k.release(p)
 		if f.model.CheckOutcomeFits(&r.outcome, p.Form, p.Width) == nil {
-			f.settleAs(k, p, id, &r.outcome, quiet || defaulted && p.Quiet, defaulted)
+			f.settleAs(k, p, id, &r.outcome, scoring{quiet: quiet || defaulted && p.Quiet, defaulted: defaulted, frozen: r.noted().void})
 		}
 	}
 }
