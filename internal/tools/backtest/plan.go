@@ -41,6 +41,7 @@ func newPlan(source *table.Forecasts, options Options) (*plan, error) {
 	p := &plan{Options: options, source: source, shadows: options.Model.Shadows}
 	p.Name = cmp.Or(p.Name, "forecast")
 	m := &p.Model
+	m.Default, m.Sourced = false, false // they come from the rest of a settings file
 	ranking := m.Rule == AllRules
 	if ranking || m.Rule == "" {
 		m.Rule = string(aggregator.Auto)
@@ -151,7 +152,8 @@ func (p *plan) shadowAllRules() {
 	}
 }
 
-// engineSettings returns the model as the engine is given it. Only settings that do not affect learning differ.
+// engineSettings returns the model as the engine is given it. The table says when rounds are predicted
+// and their outcomes known, so the settings that leave this to the clock are taken out.
 func (p *plan) engineSettings() model.Settings {
 	m, publish := p.Model, []string{"scores"}
 	if p.Predictions != nil || p.Traced {
@@ -162,6 +164,7 @@ func (p *plan) engineSettings() model.Settings {
 	}
 	m.Publish, m.Shadows, m.Idle, m.RedisView = &publish, p.shadows, 0, false
 	m.Window, m.MaxRounds = new(model.Duration(generations*time.Millisecond)), new(timeline.MaxWaiting)
+	m.PredictWhen, m.Settle, m.DefaultOutcome = nil, 0, ""
 	return m
 }
 

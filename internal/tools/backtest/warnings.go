@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
@@ -15,7 +16,26 @@ func (p *plan) warnings(r *Result) []string {
 	if !slices.Contains(all, twins) {
 		all = append(all, twins)
 	}
-	return slices.DeleteFunc(append(all, p.stray(r.Experts)), func(warning string) bool { return warning == "" })
+	all = append(all, p.stray(r.Experts), p.unplayedSettle(), p.unplayedDefault(&r.Skipped))
+	return slices.DeleteFunc(all, func(warning string) bool { return warning == "" })
+}
+
+func (p *plan) unplayedSettle() string {
+	if p.Model.Settle == 0 || p.Delay > 0 {
+		return ""
+	}
+	warning := fmt.Sprintf("with settle the service learns each outcome %s later than it is learned here, so it may gain less", p.Model.Settle)
+	if p.traits.TakesAdvice {
+		warning += ": hold outcomes back as long with --delay"
+	}
+	return warning
+}
+
+func (p *plan) unplayedDefault(skipped *Skipped) string {
+	if p.Model.DefaultOutcome == "" || skipped.Reasons[input.NoValue] == 0 {
+		return ""
+	}
+	return fmt.Sprintf("default_outcome does not apply to a table, where a row with no outcome is not scored: write %s in the rows whose window has ended", p.Model.DefaultOutcome)
 }
 
 func twinKeys(keys []KeyResult) string {
