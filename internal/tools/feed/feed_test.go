@@ -3,6 +3,7 @@ package feed_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,6 +22,7 @@ var models = model.Models{
 	"button":  {Kind: model.Bandit, Arms: []string{"a", "b"}},
 	"meter":   {Kind: model.Series, Fields: map[string]string{"key": "meter.id", "value": "kwh", "quiet": "backfill"}},
 	"clash":   {Kind: model.Series, Fields: map[string]string{"key": "key", "value": "kwh"}},
+	"settled": {Kind: model.Ensemble, Settle: model.Duration(time.Hour)},
 	"loud":    {Kind: model.Series, Fields: map[string]string{"value": "kwh", "quiet": ""}},
 }
 
@@ -86,4 +88,16 @@ func TestInputsThatDoNotFitAreRefused(t *testing.T) {
 		assert.ErrorContains(t, err, c.complaint)
 		assert.Empty(t, events)
 	}
+}
+
+func TestHistoryThatWillWaitForSettleIsWarnedOf(t *testing.T) {
+	var warnings []string
+	options := feed.Options{Model: "settled", Quiet: true, Warn: func(text string) { warnings = append(warnings, text) }}
+	_, err := read(t, "ds,y,a\n2,1,1\n", options)
+	require.NoError(t, err)
+	assert.Empty(t, warnings, "rows without ids are learned at once")
+	_, err = read(t, "ds,cutoff,y,a\n2,1,1,1\n3,2,1,1\n", options)
+	require.NoError(t, err)
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0], "only after 1h")
 }

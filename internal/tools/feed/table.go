@@ -61,6 +61,9 @@ type rowSender struct {
 	opensRounds bool
 	// leftOut counts the rows whose horizon is below 0.
 	leftOut int
+	// settle is the model's, and settling counts the outcomes that have an id, and so wait that long.
+	settle   model.Duration
+	settling int
 
 	batch []replay.Line
 	text  []byte
@@ -78,7 +81,7 @@ func newRowSender(forecasts *table.Forecasts, options Options, send Send) (s *ro
 		return nil, err
 	}
 	writer, err := newEventWriter(options, len(settings.Quantiles) > 0)
-	return &rowSender{eventWriter: writer, send: send}, err
+	return &rowSender{eventWriter: writer, send: send, settle: settings.Settle}, err
 }
 
 func (s *rowSender) Forecast(row *timeline.Row, event *engine.Event) error {
@@ -104,6 +107,9 @@ func (s *rowSender) add(line int, event *engine.Event) error {
 	if err != nil {
 		return err
 	}
+	if s.settle > 0 && event.Type == engine.OutcomeEvent && len(event.ID) > 0 {
+		s.settling++
+	}
 	s.batch = append(s.batch, replay.Line{Number: line, Text: text[len(s.text):]})
 	s.text = text
 	if len(s.text) < batchBytes {
@@ -118,11 +124,15 @@ func (s *rowSender) flush() error {
 	return s.send(batch)
 }
 
-func (s *rowSender) warnings() []string {
-	if s.leftOut == 0 {
-		return nil
+func (s *rowSender) warnings() (all []string) {
+	if s.leftOut > 0 {
+		all = append(all, fmt.Sprintf("rows whose horizon is below 0 were left out, since the service has no such learner: there are %d", s.leftOut))
 	}
-	return []string{fmt.Sprintf("rows whose horizon is below 0 were left out, since the service has no such learner: there are %d", s.leftOut)}
+	if s.settling > 0 {
+		all = append(all, fmt.Sprintf("model %s has settle, so it learns these outcomes only after %s, and will not have the backtest's weights: "+
+			"to start warm, send history before you set settle", s.model, s.settle))
+	}
+	return all
 }
 
 // modelFor returns the model whose kind suits the table: the only such one, or the default.
