@@ -34,8 +34,10 @@ func (r *rebuild) account() error {
 	rebuilt := r.pipeline.Engine.Summary().Models
 	var totals engine.Totals
 	var notes []string
+	var absent uint64
 	for _, name := range slices.Sorted(maps.Keys(r.final)) {
 		totals.Add(rebuilt[name].Totals)
+		absent += r.absent[name]
 		if r.wasReset(name) {
 			notes = append(notes, fmt.Sprintf("  Learned again: what `weighvane state reset --model %s` had forgotten.", name))
 		}
@@ -60,9 +62,9 @@ func (r *rebuild) account() error {
 		notes = append(notes, fmt.Sprintf("  Not learned, because %s does not say which arm was shown: %s.",
 			r.job.Predictions, Counted(unconfirmed, "decision")))
 	}
-	if r.absent > 0 {
+	if absent > 0 {
 		notes = append(notes, fmt.Sprintf("  Not learned, because the model was not in the settings then: %s. --present-settings learns them.",
-			Counted(r.absent, "record")))
+			Counted(absent, "record")))
 	}
 	r.outcome.Lines = append([]string{fmt.Sprintf("Partition %d relearned %s for %s, and goes on from offset %d.",
 		r.Partition, Counted(totals.Learned, "round"), Counted(totals.Keys, "key"), r.Offset)}, notes...)
@@ -94,6 +96,10 @@ func (r *rebuild) compare(name string, had, given uint64) string {
 	found := given + r.leftOut[name]
 	assumed := r.relearner.Assumed[name]
 	switch {
+	case found < had && r.absent[name] > 0:
+		return fmt.Sprintf("model %s has had %s on partition %d, but the log has it in the settings for only %d, "+
+			"so a rebuild would lose rounds. --present-settings learns the others too",
+			name, Counted(had, "event"), r.Partition, found)
 	case found < had:
 		return fmt.Sprintf("model %s has had %s on partition %d, but only %d in the log belong to it under these settings, "+
 			"so a rebuild would lose rounds. If the others name no model, set default_model: %s",

@@ -33,12 +33,12 @@ type rebuild struct {
 	leftOut map[string]uint64
 	// counted holds what the live partition has counted, by model.
 	counted map[string]engine.ModelSummary
-	// absent counts the events that came while their model was not in the settings.
-	absent int
+	// absent counts, by model, those that came while it was not in the settings.
+	absent map[string]uint64
 }
 
 func newRebuild(s *Stage) (*rebuild, error) {
-	r := &rebuild{Stage: s, leftOut: map[string]uint64{}}
+	r := &rebuild{Stage: s, leftOut: map[string]uint64{}, absent: map[string]uint64{}}
 	for _, stretch := range s.repair.Skip {
 		if err := stretch.Check(s.job.Partitions); err != nil {
 			return nil, err
@@ -189,7 +189,7 @@ func (r *rebuild) relearn(records []stream.Record) error {
 		r.countSkipped(record, event, r.outcome.Skipped)
 		_, relearned := r.final[string(event.Model)]
 		if _, present := r.edition.models[string(event.Model)]; relearned && !present {
-			r.absent++
+			r.absent[string(event.Model)]++
 		}
 		apply := r.relearner.Apply
 		if !r.learns(record, event, answer) {

@@ -61,6 +61,23 @@ func TestRebuildLosesNoRoundsThatNamedNoModel(t *testing.T) {
 	})
 }
 
+func TestRebuildLosesNoRoundsOfAModelThatLeftUnrecordedAndCameBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fileStore(t), 1)
+	w.noAdminRecords = true
+	w.answer(rounds("load", 100)...)
+	delete(w.Models, "load")
+	w.answer(tick(0))
+	w.noAdminRecords = false
+	w.Models = testModels()
+	w.answer(rounds("load", 1)...)
+
+	assert.ErrorContains(t, w.refusal(admin.Repair{Model: "load"}), "would lose rounds. --present-settings")
+	must(w.Rebuild(t.Context(), admin.Repair{Model: "load", PresentSettings: true}))(t)
+	assert.EqualValues(t, 101, w.learner("load", "k").Rounds)
+	assert.Contains(t, must(w.Rebuild(t.Context(), admin.Repair{Model: "load"}))(t).String(), "relearned 101 rounds")
+}
+
 func TestRebuildGivesNoModelTheRoundsOfAnother(t *testing.T) {
 	t.Parallel()
 	withEitherLog(t, func(t *testing.T, w *world) {
