@@ -186,3 +186,21 @@ func TestOtherFeaturesKeepTheResults(t *testing.T) {
 		requireSound(t, other, nil)
 	}
 }
+
+func TestWithContextAnArmThatJoinsWaitsForResults(t *testing.T) {
+	l := New(&Config{Context: []string{"device"}, Floor: new(0.0)}, 2, nil)
+	for i := range 4000 {
+		l.Learn(Trial{Arm: i % 2, P: 0.5, Reward: pick(i%40 < 2, 1.0, 0)})
+	}
+	l.Join()
+	assert.InDelta(t, 1.0/3, probabilities(l, nil)[2], 1e-9)
+	for range newcomerTrials {
+		l.Learn(Trial{Arm: 2, P: 1.0 / 3, Reward: 1})
+	}
+	assert.Greater(t, probabilities(l, nil)[2], 0.9)
+
+	l.Retire(2)
+	l.Learn(Trial{Arm: 0, P: 0.5})
+	l.Restore(2)
+	assert.LessOrEqual(t, probabilities(l, nil)[2], 1.0/3+1e-9)
+}

@@ -143,8 +143,8 @@ func (l *Learner) Probabilities(dst []float64, eligible []bool, context []Value)
 			offered++
 		}
 	}
-	if rule, ok := l.rule.(*thompson); ok {
-		total = rule.holdBackNewcomers(dst, total, offered)
+	if _, ok := l.rule.(*thompson); ok || l.usesContext() {
+		total = l.holdBackNewcomers(dst, total, offered)
 	}
 	floor := l.config.floor(offered)
 	free := max(0, 1-float64(float64(offered)*floor))
@@ -217,7 +217,7 @@ func (l *Learner) offered(t Trial) int {
 }
 
 // Join adds a live arm after the others. Under Auto and Exp3IX it starts with an even share and
-// the others keep their ratios; under Thompson it has at most an even share until it has results.
+// the others keep their ratios; under Thompson or with context it has at most an even share until it has results.
 func (l *Learner) Join() {
 	l.tally.arms = append(l.tally.arms, armTally{missedTrials: l.tally.gain.Trials > 0, against: make([]comparison, len(l.tally.controls))})
 	l.Restore(len(l.tally.arms) - 1)

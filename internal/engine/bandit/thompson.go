@@ -13,9 +13,6 @@ const (
 	refreshEvery = 16
 )
 
-// newcomerTrials is how many results an arm that joins needs for more than an even share.
-const newcomerTrials = 30
-
 // thompson gives each arm the posterior probability that it is the best.
 type thompson struct {
 	seen    uint64
@@ -42,34 +39,6 @@ func (t *thompson) weigh(dst []float64, eligible []bool) {
 		return
 	}
 	copy(dst, t.chances)
-}
-
-// holdBackNewcomers cuts the weight of each arm that joined and awaits results to an even share,
-// and returns the new total. Its uniform prior would otherwise beat every low rate, and take
-// nearly all the traffic until a window closes. Arms that are not on offer have weight 0.
-func (t *thompson) holdBackNewcomers(weights []float64, total float64, offered int) float64 {
-	even := total / float64(offered)
-	var excess, established float64
-	for i, arm := range t.arms {
-		if arm.awaited == 0 {
-			established += weights[i]
-		} else {
-			excess += max(0, weights[i]-even)
-		}
-	}
-	if excess < 1e-12 || established == 0 { // less is only rounding
-		return total
-	}
-	total = 0
-	for i, arm := range t.arms {
-		if arm.awaited == 0 {
-			weights[i] += float64(excess * (weights[i] / established))
-		} else {
-			weights[i] = min(weights[i], even)
-		}
-		total += weights[i]
-	}
-	return total
 }
 
 func (t *thompson) learn(trial Trial, _, decay float64) {
