@@ -253,6 +253,9 @@ func TestAnOnlineRebuildLeavesTheOldStateOrTheNewAtOneOffset(t *testing.T) {
 					w.produce(simEvent(dice, n))
 				}
 				w.faults, w.calmAt = []fault{crash, terminate, outage, pause}, time.Now().Add(12*time.Second)
+				if seed%2 != 0 {
+					w.calmAt, w.aim = time.Now(), &swapAim{stepsLeft: int(seed / 2)}
+				}
 				f := startFleet(t, w, func() bool { return false }, false)
 				stretch := admin.Stretch{Partition: -1, From: 10, To: 30}
 				var since [simPartitions]int64

@@ -18,6 +18,8 @@ import (
 // only when every goroutine waits. Each call to it takes effect at an instant of its own, drawn
 // from the seed, so one seed gives one order of events.
 type world struct {
+	aim *swapAim
+
 	seed uint64
 	// faults may happen at any step until calmAt.
 	faults []fault
@@ -131,12 +133,13 @@ func (p *process) travel(ctx context.Context, step string, partition int) error 
 func (p *process) stage(step string, partition int, dice *rand.Rand) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.dead || time.Now().Before(p.wakeAt) || time.Now().After(p.calmAt) || len(p.faults) == 0 {
+	aimed := p.aim.hits(p, step, partition)
+	if p.dead || time.Now().Before(p.wakeAt) || time.Now().After(p.calmAt) && !aimed || len(p.faults) == 0 {
 		return nil
 	}
 	chosen := p.faults[dice.IntN(len(p.faults))]
 	odds := map[fault]int{crash: 120, pause: 60, terminate: 120, outage: 6, rollback: 15}
-	if dice.IntN(odds[chosen]) != 0 {
+	if !aimed && dice.IntN(odds[chosen]) != 0 {
 		return nil
 	}
 	p.staged[fmt.Sprint(chosen, " ", step)]++
@@ -154,6 +157,27 @@ func (p *process) stage(step string, partition int, dice *rand.Rand) error {
 		p.forget(partition, 1+dice.IntN(4))
 	}
 	return nil
+}
+
+// swapAim picks one step of the first swap for a fault, since random ones seldom let a repair come that far.
+type swapAim struct {
+	stepsLeft int
+	owner     *process
+	partition int
+}
+
+func (a *swapAim) hits(p *process, step string, partition int) bool {
+	if a == nil {
+		return false
+	}
+	if a.owner == nil && step == "before range" { // only a swap reads a range
+		a.owner, a.partition = p, partition
+	}
+	if a.owner != p || a.partition != partition {
+		return false
+	}
+	a.stepsLeft--
+	return a.stepsLeft == -1
 }
 
 // insist repeats a call through outages, as the Kafka client does.
