@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/engine/input"
 )
@@ -8,6 +10,9 @@ import (
 // unitPrefix starts the id of an alias that leads from a unit to its latest decision. Aliases last
 // one window, just as long as that decision can take a reward.
 const unitPrefix = "\x00unit:"
+
+// maxUnitReceipts bounds the event ids that a unit remembers across its decisions.
+const maxUnitReceipts = 100
 
 // rewardsUnit reports whether the event is a reward that names its unit, and not its decision.
 // With a probability it would be a decision that was made elsewhere.
@@ -27,8 +32,12 @@ func (b *bandit) indexByUnit(trial *round) {
 		return
 	}
 	r := b.cache.Get(b.unitAliasName([]byte(trial.key), []byte(trial.unit()))).(*round)
+	receipts := r.noted().receipts
 	if r.Exists() {
 		r.forget(unitQueue)
+	}
+	if len(receipts) > 0 {
+		r.note().receipts = receipts
 	}
 	r.predictions = append(r.predictions, trial.predictions[0])
 	r.trial = trial.id
@@ -49,10 +58,30 @@ func (b *bandit) rewardUnit(key []byte, event *Event) *input.Fault {
 		// A decision from a release that kept no units has none noted.
 		ofUnit := r.unit() == string(event.Unit) || r.noted().unit == "" && id != string(event.Unit) && b.isAssigned(r, event.Unit)
 		if len(r.predictions) > 0 && ofUnit && (r.status == open || r.status == settled) {
-			return b.reward(r, event)
+			return b.rewardOnce(r, event)
 		}
 	}
 	b.Unmatched++
+	return nil
+}
+
+// rewardOnce keeps a unit's reward that is retried after its next decision from counting for that
+// one too. The unit's alias passes the latest event ids from one decision to the next.
+func (b *bandit) rewardOnce(r *round, event *Event) *input.Fault {
+	unit := b.cache.Get(b.unitAliasName([]byte(r.key), event.Unit)).(*round)
+	if len(event.EventID) == 0 || !unit.Exists() {
+		return b.reward(r, event)
+	}
+	id := xxhash.Sum64(event.EventID)
+	if unit.hasReceipt(id) && !r.hasReceipt(id) {
+		return input.Faultf(input.Duplicate, "event_id: %q has been counted for an earlier decision of this unit", input.Clip(event.EventID))
+	}
+	if fault := b.reward(r, event); fault != nil {
+		return fault
+	}
+	earlier := unit.noted().receipts
+	unit.note().receipts = append(earlier[max(len(earlier)-maxUnitReceipts+1, 0):], receipt{id: id})
+	unit.touch()
 	return nil
 }
 
