@@ -52,9 +52,10 @@ func TestWindowsLastTheirRealTimeWhateverTheTimestamps(t *testing.T) {
 			}
 			take(tick)
 			// An owner that was paused delivers its tick much later.
-			if n%50 == 10 {
+			switch n % 50 {
+			case 10:
 				delayed = append(delayed, ownerTick(now, p.offset))
-			} else if n%50 == 40 {
+			case 40:
 				take(delayed[len(delayed)-1])
 				p.restart()
 			}

@@ -12,8 +12,8 @@ type Promotion struct {
 	Fingerprint uint32 `json:"fingerprint"`
 }
 
-// id is the same for settings that give a rule's state the same meaning. It is stored.
-func (l Learning) id() uint32 {
+// ruleID is the same for settings that give a rule's state the same meaning. It is stored.
+func (l Learning) ruleID() uint32 {
 	l.Rule = string(l.RuleName())
 	if l.usesGradient() == l.RuleName().UsesGradient() {
 		l.Gradient = nil
@@ -23,7 +23,7 @@ func (l Learning) id() uint32 {
 
 // promotedShadow returns the stored settings' shadow that has become the live rule, or nil.
 func (m *Model) promotedShadow(stored Settings) *Rule {
-	if m.Feedback != FullInformation || stored.Learning.id() == m.LiveRule().ID {
+	if m.Feedback != FullInformation || stored.ruleID() == m.LiveRule().ID {
 		return nil
 	}
 	before := &Model{Name: m.Name, Settings: stored}
@@ -45,8 +45,8 @@ func (m *Model) PromotionAfter(stored Settings, earlier *Promotion) *Promotion {
 	case shadow != nil && earlier != nil:
 		return &Promotion{earlier.FirstRule, shadow.Label, shadow.Fingerprint}
 	case shadow != nil:
-		return &Promotion{stored.Learning.id(), shadow.Label, shadow.Fingerprint}
-	case m.Feedback == FullInformation && stored.Learning.id() == m.LiveRule().ID:
+		return &Promotion{stored.ruleID(), shadow.Label, shadow.Fingerprint}
+	case m.Feedback == FullInformation && stored.ruleID() == m.LiveRule().ID:
 		return earlier
 	}
 	return nil // Any other change of rule is admitted only where there are no learners.

@@ -88,7 +88,7 @@ func (l Learning) canonical() Learning {
 }
 
 func (m *Model) compileRule(l Learning) (*Rule, *SettingError) {
-	id := l.id()
+	id := l.ruleID()
 	l = l.canonical()
 	name := l.RuleName()
 	if !slices.Contains(aggregator.Names(), name) {

@@ -33,7 +33,7 @@ type Header struct {
 // NewHeader returns the header of a placeholder.
 func NewHeader(name string) Header { return Header{name: name} }
 
-func (h *Header) header() *Header { return h }
+func (h *Header) header() *Header { return h } //nolint:unused // the linter misses embedding in other packages
 
 // Name returns the name that the entry is stored under.
 func (h *Header) Name() string { return h.name }

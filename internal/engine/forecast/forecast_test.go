@@ -61,7 +61,7 @@ func TestCorrectionRemovesWhatCanBeForeseenAndAddsLittleOtherwise(t *testing.T) 
 			r.mix += 3
 			return r
 		})
-		plain := mean(rounds, func(r round) float64 { return math.Pow(r.mix-r.outcome, 2) })
+		plain := mean(rounds, func(r round) float64 { return (r.mix - r.outcome) * (r.mix - r.outcome) })
 		assert.Less(t, mean(rounds, squaredError), 1.01*plain, "pure noise, delay %d", delay)
 	}
 	miss := 0.0

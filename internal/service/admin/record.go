@@ -86,7 +86,7 @@ type Repair struct {
 	PresentSettings bool `json:"present_settings,omitempty"`
 }
 
-// AllStretches, in Repair.Withdraw, stands for every remembered stretch.
+// AllStretches stands for every remembered stretch in Repair.Withdraw.
 const AllStretches = "all"
 
 // Covers reports whether the repair is of this model.

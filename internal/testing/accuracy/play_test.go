@@ -184,7 +184,8 @@ func (tab table) averageRMSE() float64 {
 				count++
 			}
 		}
-		total += math.Pow(sum/count-row.outcome, 2)
+		miss := sum/count - row.outcome
+		total += miss * miss
 	}
 	return math.Sqrt(total / float64(len(tab.rows)))
 }

@@ -62,7 +62,8 @@ func TestSeveralStepsAhead(t *testing.T) {
 				}
 				total, rounds = total+s.loss, rounds+1
 				for i, season := range c.seasons {
-					naive[i] += math.Pow(values[s.key][seen-season+(horizon-1)%season]-s.outcome, 2)
+					miss := values[s.key][seen-season+(horizon-1)%season] - s.outcome
+					naive[i] += miss * miss
 				}
 			}
 			rmse, overNaive := math.Sqrt(total/rounds), math.Sqrt(total/min(naive[0], naive[len(naive)-1]))

@@ -83,7 +83,7 @@ func (c *RedisCluster) Master(t testing.TB, key string, seenBy *Redis) *Redis {
 		return nil
 	}
 	slot := int(seenBy.Client.ClusterKeySlot(t.Context(), key).Val())
-	for _, slots := range seenBy.Client.ClusterSlots(t.Context()).Val() {
+	for _, slots := range seenBy.Client.ClusterSlots(t.Context()).Val() { //nolint:staticcheck // it is what the store's client goes by
 		if slots.Start <= slot && slot <= slots.End {
 			return c.Nodes[slices.Index(c.Addrs, slots.Nodes[0].Addr)]
 		}

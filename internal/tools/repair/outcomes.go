@@ -91,7 +91,7 @@ func listExclusions(partitions []admin.Exclusions, model string) []Exclusion {
 			}
 			for _, stretch := range stretches {
 				id := stretch.ID()
-				models := append(byID[id].Models, name)
+				models := append([]string{name}, byID[id].Models...)
 				slices.Sort(models)
 				byID[id] = Exclusion{id, stretch.Remembered(), slices.Compact(models)}
 			}

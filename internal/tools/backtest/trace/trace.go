@@ -15,9 +15,10 @@ import (
 const (
 	// MaxKeys is how many keys, from the first, are traced.
 	MaxKeys = 500
-	// MaxPoints is how many rounds are kept over all keys, and MaxCells limits rounds times experts.
+	// MaxPoints is how many rounds are kept over all keys.
 	MaxPoints = 20_000
-	MaxCells  = 300_000
+	// MaxCells limits rounds times experts.
+	MaxCells = 300_000
 	// maxTotals limits the experts' running totals, of which quantiles and horizons multiply the number.
 	maxTotals = 8 << 20
 	// minPoints is the length below which a key's trace is not thinned.
