@@ -283,7 +283,7 @@ func TestTheSimulationFailsWithoutEachCheck(t *testing.T) {
 			output, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-failfast", "-run", "^TestSimulation$", ".").CombinedOutput()
 			require.Error(t, err)
 			assert.Regexp(t, `--- FAIL: TestSimulation/seed=\d+`, string(output))
-			assert.Regexp(t, `the (state of partition|outputs on)`, string(output))
+			assert.Regexp(t, `the (state of partition|index of partition|outputs on)`, string(output))
 		})
 	}
 }
