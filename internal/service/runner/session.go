@@ -155,6 +155,9 @@ func (s *session) apply(ctx context.Context, batches <-chan fetched) error {
 	pulse := time.NewTicker(pulseEvery)
 	defer pulse.Stop()
 	for s.offset < s.until && ctx.Err() == nil {
+		if err := s.checkAfterPause(); err != nil {
+			return err
+		}
 		if time.Since(s.shownAt) >= pulseEvery {
 			s.trim()
 			s.show()
@@ -182,7 +185,6 @@ func (s *session) apply(ctx context.Context, batches <-chan fetched) error {
 			s.confirm(took)
 		case <-s.published:
 		case <-pulse.C:
-			err = s.checkAfterPause()
 		case <-ctx.Done():
 		}
 		if err != nil {
@@ -196,9 +198,6 @@ func (s *session) apply(ctx context.Context, batches <-chan fetched) error {
 func (s *session) accept(batch *fetched) error {
 	if batch.err != nil {
 		return batch.err
-	}
-	if err := s.checkAfterPause(); err != nil {
-		return err
 	}
 	s.readAdmin(batch.Records)
 	// It is no progress when the broker has records and sends none.
