@@ -192,15 +192,16 @@ func (s *fileStore) change(tx *bbolt.Tx, name []byte, decide func([]byte) (*chan
 			return err
 		}
 	}
-	return writeBucket(bucket, c)
+	return s.writeBucket(bucket, c)
 }
 
-func writeBucket(bucket *bbolt.Bucket, c *change) error {
+func (s *fileStore) writeBucket(bucket *bbolt.Bucket, c *change) error {
 	for prefix, names := range map[string][]string{entryPrefix: c.Checkpoint.Delete, indexPrefix: c.Checkpoint.Unindex} {
 		for _, name := range names {
 			if err := bucket.Delete([]byte(prefix + name)); err != nil {
 				return err
 			}
+			s.touched(bucket.Tx(), 0)
 		}
 	}
 	// bbolt splits pages only when it commits, so unsorted inserts take quadratic time.
@@ -210,6 +211,7 @@ func writeBucket(bucket *bbolt.Bucket, c *change) error {
 		if err := bucket.Put([]byte(entryPrefix+entry.Name), entry.Value); err != nil {
 			return err
 		}
+		s.touched(bucket.Tx(), 0)
 	}
 	for _, member := range slices.Sorted(slices.Values(c.Checkpoint.Index)) {
 		if err := bucket.Put([]byte(indexPrefix+member), nil); err != nil {

@@ -21,7 +21,10 @@ const (
 	slackPercent = 25
 	// livePercent of the heap's limit may be in use. The rest is room for garbage.
 	livePercent = 75
-	governEvery = 50 * time.Millisecond
+	// A small heap leaves leastGarbageBytes, or half of itself, since the collector's work grows
+	// steeply as that room shrinks.
+	leastGarbageBytes = 112 << 20
+	governEvery       = 50 * time.Millisecond
 )
 
 // Govern holds Go's heap to the budget until ctx ends. GOMEMLIMIT and GOGC, where set, take the
@@ -51,10 +54,15 @@ func (b *Budget) Govern(ctx context.Context) {
 
 func (b *Budget) heapLimit() int64 { return max(b.total-outsideHeap, leastHeap) }
 
+func (b *Budget) liveLimit() int64 {
+	limit := b.heapLimit()
+	return min(limit*livePercent/100, max(limit-leastGarbageBytes, limit/2))
+}
+
 // adjust moves the state's share after a collection has found so many bytes in use. It takes part
 // of the difference each time, since the next collection may come before the state has followed.
 func (b *Budget) adjust(live int64) {
-	excess := live - b.heapLimit()*livePercent/100
+	excess := live - b.liveLimit()
 	step := excess / 2
 	if excess < 0 {
 		step = excess / 4

@@ -27,9 +27,9 @@ func TestStateGivesWayToOtherMemoryAndComesBack(t *testing.T) {
 		}
 		return b.State()
 	}
-	assert.InDelta(t, 156<<20, settle(100<<20)+100<<20, 1<<10, "three quarters of a heap of 208 MiB")
+	assert.InDelta(t, 104<<20, settle(50<<20)+50<<20, 1<<10, "half of a heap of 208 MiB")
 	assert.Equal(t, full/4, settle(1<<30))
-	assert.Equal(t, full, settle(10<<20))
+	assert.Equal(t, full, settle(5<<20))
 }
 
 func TestAPoolMakesCallersWaitAndServesOneThatIsTooLargeAlone(t *testing.T) {
