@@ -79,8 +79,9 @@ func (b *bandit) rewardOnce(r *round, event *Event) *input.Fault {
 	if fault := b.reward(r, event); fault != nil {
 		return fault
 	}
-	earlier := unit.noted().receipts
-	unit.note().receipts = append(earlier[max(len(earlier)-maxUnitReceipts+1, 0):], receipt{id: id})
+	notes := unit.note()
+	notes.receipts = append(notes.receipts, receipt{id: id})
+	notes.receipts = notes.receipts[max(len(notes.receipts)-maxUnitReceipts, 0):]
 	unit.touch()
 	return nil
 }

@@ -119,8 +119,8 @@ func (c *comparison) lift(alpha float64) Lift {
 	}
 	z := mixtureZ(c.size(), alpha)
 	mean, controlMean := c.arm.Mean(), c.control.Mean()
-	low, high := Wilson(mean, c.arm.Tosses()*c.arm.coverage(c.trials), z)
-	controlLow, controlHigh := Wilson(controlMean, c.control.Tosses()*c.control.coverage(c.trials), z)
+	low, high := Wilson(mean, float64(c.arm.Tosses()*c.arm.coverage(c.trials)), z)
+	controlLow, controlHigh := Wilson(controlMean, float64(c.control.Tosses()*c.control.coverage(c.trials)), z)
 	value := mean - controlMean
 	return Lift{value, value - length(mean-low, controlHigh-controlMean), value + length(high-mean, controlMean-controlLow)}
 }

@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -208,7 +209,7 @@ func (f *fixture) protobufRecord() []byte {
 			oneof either { int32 left = 10; string right = 11; }
 			google.type.Date day = 12; google.protobuf.Struct extra = 13;
 		} }`, "meter.proto")
-	record := append(prefix[:len(prefix):len(prefix)], 4, 2, 0) // two positions, 1 and 0, in zigzag
+	record := slices.Concat(prefix, []byte{4, 2, 0}) // two positions, 1 and 0, in zigzag
 	for _, field := range [][]byte{
 		nested(1, nested(1, []byte("s17"))), nested(2, varint(1, uint64(noon.Unix()))), varint(5, 1), nested(6, nested(1, []byte{0x30, 0x39}), varint(3, 2)),
 		nested(7), double(8, 1.5), double(8, math.NaN()), nested(9, nested(1, []byte("gam")), double(2, 7)), nested(11, []byte("r")),
