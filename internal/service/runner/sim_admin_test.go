@@ -37,35 +37,15 @@ type fleet struct {
 // throughLog, no instance takes its settings at once, as none that has reloaded does.
 func startFleet(t *testing.T, w *world, withWeights func() bool, throughLog bool) *fleet {
 	f := &fleet{world: w, running: map[string]*Runner{}, ends: map[string]context.Context{}}
-	ctx, stopAll := context.WithCancel(t.Context())
-	var instances sync.WaitGroup
-	var keepAlive func(instance string, run int)
-	keepAlive = func(instance string, run int) {
-		running, stop := context.WithCancel(ctx)
-		defer stop()
-		p := &process{world: w, name: fmt.Sprint(instance, run), stop: stop}
+	f.stop = w.keepRunning(t, func(running context.Context, p *process, instance string, _ int) *Runner {
 		r := p.runner(simModels(withWeights()))
 		r.own.Load().reloaded = throughLog
 		r.jobs.openScratch = newSimScratch
 		f.mu.Lock()
+		defer f.mu.Unlock()
 		f.running[instance], f.ends[instance] = r, running
-		f.mu.Unlock()
-		instances.Go(func() {
-			<-running.Done()
-			if ctx.Err() == nil {
-				time.Sleep(time.Duration(p.dice("restart").Int64N(int64(time.Second))))
-				keepAlive(instance, run+1)
-			}
-		})
-		assert.NoError(t, r.Run(running))
-	}
-	for _, instance := range []string{"a", "b"} {
-		instances.Go(func() { keepAlive(instance, 0) })
-	}
-	f.stop = func() {
-		stopAll()
-		instances.Wait()
-	}
+		return r
+	})
 	return f
 }
 

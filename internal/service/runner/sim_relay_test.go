@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -98,33 +97,13 @@ func (l relayLog) CommitOffsets(ctx context.Context, group, _ string, offsets ma
 
 // start runs two instances, and starts each again whenever it ends, until stop is called.
 func (w *relayWorld) start(t *testing.T) (stop func()) {
-	ctx, stopAll := context.WithCancel(t.Context())
-	var instances sync.WaitGroup
-	var keepAlive func(instance string, run int)
-	keepAlive = func(instance string, run int) {
-		running, stop := context.WithCancel(ctx)
-		defer stop()
-		p := &process{world: w.world, name: fmt.Sprint(instance, run), stop: stop}
+	return w.keepRunning(t, func(_ context.Context, p *process, _ string, _ int) *Runner {
 		relays := relay.New(relayLog{p, w.commits}, relay.Config{Events: eventsTopic, Store: p})
 		relays.Update(w.plan)
 		r := p.runner(w.plan.Models)
 		r.config.Beside = relays.Run
-		instances.Go(func() {
-			<-running.Done()
-			if ctx.Err() == nil {
-				time.Sleep(time.Duration(p.dice("restart").Int64N(int64(time.Second))))
-				keepAlive(instance, run+1)
-			}
-		})
-		assert.NoError(t, r.Run(running))
-	}
-	for _, instance := range []string{"a", "b"} {
-		instances.Go(func() { keepAlive(instance, 0) })
-	}
-	return func() {
-		stopAll()
-		instances.Wait()
-	}
+		return r
+	})
 }
 
 func (w *relayWorld) write(topic string, partition int, format string, args ...any) {

@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -105,27 +104,11 @@ func simulate(t *testing.T, seed uint64) *world {
 	// The smallest budget has every event, and every timer, wait for a checkpoint.
 	budget := []int64{1, 60_000, 300_000, defaultMemoryBytes}[dice.IntN(4)]
 
-	ctx, stopAll := context.WithCancel(t.Context())
-	var instances sync.WaitGroup
-	var keepAlive func(instance string, run int)
-	keepAlive = func(instance string, run int) {
-		running, stop := context.WithCancel(ctx)
-		defer stop()
-		p := &process{world: w, name: fmt.Sprint(instance, run), stop: stop}
+	stop := w.keepRunning(t, func(_ context.Context, p *process, _ string, run int) *Runner {
 		r := p.runner(simModels(changeSettings && run%2 == 1))
 		r.config.Memory = memory.New(budget)
-		instances.Go(func() {
-			<-running.Done()
-			if ctx.Err() == nil {
-				time.Sleep(time.Duration(p.dice("restart").Int64N(int64(time.Second))))
-				keepAlive(instance, run+1)
-			}
-		})
-		assert.NoError(t, r.Run(running))
-	}
-	for _, instance := range []string{"a", "b"} {
-		instances.Go(func() { keepAlive(instance, 0) })
-	}
+		return r
+	})
 	for n := 0; time.Now().Before(w.calmAt); n++ {
 		time.Sleep(time.Duration(dice.Int64N(int64(80 * time.Millisecond))))
 		event := simEvent(dice, n)
@@ -136,8 +119,7 @@ func simulate(t *testing.T, seed uint64) *world {
 		time.Sleep(time.Second)
 	}
 	assert.True(t, w.settled(), "every event is committed and every window closed")
-	stopAll()
-	instances.Wait()
+	stop()
 	return w
 }
 

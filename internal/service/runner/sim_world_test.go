@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/stretchr/testify/assert"
 
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/stream"
@@ -186,5 +188,34 @@ func (p *process) insist(ctx context.Context, kind string, partition int, effect
 		if err := p.call(ctx, kind, partition, effect); !errors.Is(err, errOutage) {
 			return err
 		}
+	}
+}
+
+// keepRunning runs two instances, and starts each again whenever it ends, until stop is called.
+// The context that newRunner gets ends with that run.
+func (w *world) keepRunning(t *testing.T, newRunner func(running context.Context, p *process, instance string, run int) *Runner) (stop func()) {
+	ctx, stopAll := context.WithCancel(t.Context())
+	var instances sync.WaitGroup
+	var keepAlive func(instance string, run int)
+	keepAlive = func(instance string, run int) {
+		running, stop := context.WithCancel(ctx)
+		defer stop()
+		p := &process{world: w, name: fmt.Sprint(instance, run), stop: stop}
+		r := newRunner(running, p, instance, run)
+		instances.Go(func() {
+			<-running.Done()
+			if ctx.Err() == nil {
+				time.Sleep(time.Duration(p.dice("restart").Int64N(int64(time.Second))))
+				keepAlive(instance, run+1)
+			}
+		})
+		assert.NoError(t, r.Run(running))
+	}
+	for _, instance := range []string{"a", "b"} {
+		instances.Go(func() { keepAlive(instance, 0) })
+	}
+	return func() {
+		stopAll()
+		instances.Wait()
 	}
 }
