@@ -12,6 +12,8 @@ build:
 test:
 	go test ./...
 
+# A cache shared between checkouts returns findings under another's paths, where nolint is not seen.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	for module in $(MODULES); do (cd $$module && golangci-lint run ./...) || exit; done
 	.ci/lint

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"runtime/debug"
 	"time"
@@ -90,9 +91,13 @@ func copyWithKafkaGo(ctx context.Context, broker, from, to string) error {
 		for {
 			m, err := batch.ReadMessage()
 			if err != nil {
-				size, err = len(messages), batch.Close()
-				if errors.Is(err, kafka.RequestTimedOut) {
-					err = nil
+				size = len(messages)
+				err = batch.Close()
+				switch {
+				case errors.Is(err, kafka.RequestTimedOut):
+					return messages, nil
+				case errors.Is(err, io.ErrNoProgress):
+					in, err = redial(ctx, in, broker, from)
 				}
 				return messages, err
 			}
@@ -102,6 +107,19 @@ func copyWithKafkaGo(ctx context.Context, broker, from, to string) error {
 		_, err := out.WriteMessages(messages...)
 		return err
 	})
+}
+
+// redial replaces a connection that has lost its place among the replies, as kafka-go's Reader does.
+// That happens when Apache Kafka sends records with a high watermark from before they were written.
+func redial(ctx context.Context, old *kafka.Conn, broker, topic string) (*kafka.Conn, error) {
+	offset, _ := old.Offset()
+	_ = old.Close()
+	conn, err := kafka.DialLeader(ctx, "tcp", broker, topic, 0)
+	if err != nil {
+		return nil, err
+	}
+	_, err = conn.Seek(offset, kafka.SeekAbsolute|kafka.SeekDontCheck)
+	return conn, err
 }
 
 // copyWithStream shows what the broker allows when the client costs next to nothing.
