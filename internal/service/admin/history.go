@@ -25,7 +25,7 @@ func (h *History) Add(record *Record, offset int64) {
 	switch record.Type {
 	case ChangeSettings:
 		step.Offset = offset + 1
-	case SettingsChanged, Repaired:
+	case SettingsChanged, SettingsRefused, Repaired:
 	default:
 		return
 	}
@@ -36,24 +36,31 @@ func (h *History) Add(record *Record, offset int64) {
 	slices.SortStableFunc(h.steps, func(a, b Step) int { return cmp.Compare(a.Offset, b.Offset) })
 }
 
-// Steps returns, in order, those that took effect. An owner ignores a request for settings that
-// are older than those in force.
+// Steps returns, in order, those that took effect. A request for settings older than those in force
+// is left out even before its refusal has been reported.
 func (h *History) Steps() []Step {
 	var steps []Step
 	var newest int64
 	for _, step := range h.steps {
-		if step.Type != ChangeSettings || step.At >= newest {
-			steps = append(steps, step)
-			newest = max(newest, step.SettingsAt())
+		if step.Type == SettingsRefused || step.Type == ChangeSettings && (step.At < newest || h.refused(step)) {
+			continue
 		}
+		steps = append(steps, step)
+		newest = max(newest, step.SettingsAt())
 	}
 	return steps
 }
 
+func (h *History) refused(request Step) bool {
+	return slices.ContainsFunc(h.steps, func(s Step) bool {
+		return s.Type == SettingsRefused && s.Offset == request.Offset && s.At == request.At
+	})
+}
+
 // SettingsAt returns the age of the settings that a request or report puts in force, or 0 for a
-// repair that leaves them as they are.
+// report that leaves them as they are.
 func (r *Record) SettingsAt() int64 {
-	if r.Type == Repaired && len(r.Changes) == 0 {
+	if r.Type == SettingsRefused || r.Type == Repaired && len(r.Changes) == 0 {
 		return 0
 	}
 	return r.At

@@ -41,6 +41,8 @@ const (
 const (
 	SettingsChanged Type = "settings_changed"
 	Repaired        Type = "repaired"
+	// SettingsRefused takes back the ChangeSettings that would have held from its offset.
+	SettingsRefused Type = "settings_refused"
 )
 
 // Record is the value of an admin record.
@@ -168,7 +170,7 @@ func Decode(record *stream.Record, group string) (*Record, error) {
 	if err := decoder.Decode(r); err != nil {
 		return nil, fmt.Errorf("the admin record at offset %d is damaged, or from a newer version: %w", record.Offset, err)
 	}
-	ofSettings := r.Type == ChangeSettings || r.Type == SettingsChanged
+	ofSettings := r.Type == ChangeSettings || r.Type == SettingsChanged || r.Type == SettingsRefused
 	isRequest := r.Type == Prepare || r.Type == Swap || r.Type == Abandon
 	if !ofSettings && (r.Repair == nil || !isRequest && r.Outcome == nil) {
 		return nil, fmt.Errorf("the admin record at offset %d is incomplete", record.Offset)

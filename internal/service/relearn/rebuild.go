@@ -44,12 +44,7 @@ func newRebuild(s *Stage) (*rebuild, error) {
 			return nil, err
 		}
 	}
-	// The mark comes first, since a report that leaves it is in the log by then.
-	mark, err := stored.ReadMark(s.live)
-	if s.tolerate(err) != nil {
-		return nil, err
-	}
-	first, end, err := s.job.Log.Offsets(s.Ctx, s.job.Events, s.Partition)
+	first, _, err := s.job.Log.Offsets(s.Ctx, s.job.Events, s.Partition)
 	if err != nil {
 		return nil, err
 	}
@@ -58,18 +53,36 @@ func newRebuild(s *Stage) (*rebuild, error) {
 	}
 	r.scanned = first
 	r.next = first
-	if err := r.scan(end); err != nil {
+	if err := r.readHistory(); err != nil {
 		return nil, err
+	}
+	r.settleExclusions(r.scanned)
+	s.outcome.Skipped = make([]int, len(s.repair.Skip))
+	s.outcome.Ahead = make([]int, len(s.repair.Skip))
+	return r, nil
+}
+
+// readHistory adds all that the owner has reported so far. A report lies after the offset that it is
+// about, so reading only as far as the checkpoint would miss some.
+func (r *rebuild) readHistory() error {
+	// The mark comes first, since a report that leaves it is in the log by then.
+	mark, err := stored.ReadMark(r.live)
+	if r.tolerate(err) != nil {
+		return err
+	}
+	_, end, err := r.job.Log.Offsets(r.Ctx, r.job.Events, r.Partition)
+	if err != nil {
+		return err
+	}
+	if err := r.scan(end); err != nil {
+		return err
 	}
 	if mark != nil {
 		for _, report := range mark.Unlogged {
 			r.history.Add(report, end)
 		}
 	}
-	r.settleExclusions(end)
-	s.outcome.Skipped = make([]int, len(s.repair.Skip))
-	s.outcome.Ahead = make([]int, len(s.repair.Skip))
-	return r, nil
+	return nil
 }
 
 // scan adds the admin records up to an offset to the history.
@@ -119,7 +132,7 @@ func (r *rebuild) settleExclusions(logEnd int64) {
 
 func (r *rebuild) catchUp(to Position) error {
 	r.counted = to.Models
-	if err := r.scan(to.Offset); err != nil {
+	if err := r.readHistory(); err != nil {
 		return err
 	}
 	if err := r.job.answers.catchUp(r.Ctx); err != nil {

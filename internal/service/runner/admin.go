@@ -19,7 +19,7 @@ type barrier struct {
 	last    *stored.Fingerprint
 }
 
-// readAdmin takes the requests among a batch's records. One that changes the answers to later
+// readAdmin takes the requests among a batch's records. One that may change the answers to later
 // records becomes the session's barrier.
 func (s *session) readAdmin(records []stream.Record) {
 	for i := 0; i < len(records) && records[i].Offset < s.until; i++ {
@@ -28,8 +28,7 @@ func (s *session) readAdmin(records []stream.Record) {
 		case err != nil:
 			s.logger.Error("ignoring an admin record", "error", err)
 		case request == nil:
-		case request.Type == admin.ChangeSettings && request.At >= s.mark.SettingsAt,
-			request.Type == admin.Swap && request.Repair.ID != s.mark.LastRepair:
+		case request.Type == admin.ChangeSettings, request.Type == admin.Swap && request.Repair.ID != s.mark.LastRepair:
 			s.barrier = &barrier{request, stored.FingerprintOf(records[:i+1])}
 			s.until = records[i].Offset
 		case request.Type == admin.Prepare && request.Repair.ID != s.mark.LastRepair:

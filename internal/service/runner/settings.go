@@ -93,15 +93,12 @@ func (s *session) adoptOwnSettings(models model.Models, own *ownSettings, option
 }
 
 // changeSettings obeys a request that the session has just reached. All of it holds from the next
-// record or, if it does not fit what has been learned, none.
+// record, or none. A refusal is reported, since the log alone cannot show it to a rebuild.
 func (s *session) changeSettings(request *admin.Record) {
 	changed := request.Changes.Applied(s.inForce)
-	_, err := wire.NewDecoder(changed)
-	if err == nil {
-		err = s.pipeline.Engine.Admits(changed)
-	}
-	if err != nil {
+	if err := s.admit(changed, request.At); err != nil {
 		s.logger.Error("keeping the settings in force", "offset", s.offset-1, "error", err)
+		s.mark.Report(&admin.Record{Type: admin.SettingsRefused, At: request.At, Since: s.offset})
 		return
 	}
 	s.mark.SettingsAt = request.At
@@ -109,6 +106,17 @@ func (s *session) changeSettings(request *admin.Record) {
 	if names := slices.Sorted(maps.Keys(admin.Between(s.inForce, changed))); len(names) > 0 {
 		s.logger.Info("settings changed", "offset", s.offset, "models", fmt.Sprint(names))
 	}
+}
+
+// admit says why settings that were read at a time cannot follow those in force, or returns nil.
+func (s *session) admit(models model.Models, at int64) error {
+	if at < s.mark.SettingsAt {
+		return errors.New("they are newer than those asked for")
+	}
+	if _, err := wire.NewDecoder(models); err != nil {
+		return err
+	}
+	return s.pipeline.Engine.Admits(models)
 }
 
 // partitionSettings is what the store says of a partition's settings.

@@ -121,6 +121,8 @@ type world struct {
 	seen int64
 	// noAdminRecords keeps the service's changes of settings and repairs out of the log.
 	noAdminRecords bool
+	// refusesAdminRecords does so with an error, which leaves them in the mark.
+	refusesAdminRecords bool
 }
 
 func newWorld(t *testing.T, store state.Store, partitions int) *world {
@@ -178,11 +180,14 @@ func (w *world) send(events ...event) {
 // tickless drops the owner's ticks, so that the events' own are all that moves the clock.
 type tickless struct {
 	*stream.Client
-	noAdminRecords bool
+	noAdminRecords, refusesAdminRecords bool
 }
 
 func (c tickless) Publish(ctx context.Context, topic string, partition int, records []stream.Record) error {
 	_, isAdmin := admin.GroupOf(&records[0])
+	if isAdmin && c.refusesAdminRecords {
+		return stream.ErrDenied
+	}
 	if isAdmin && c.noAdminRecords || bytes.HasPrefix(records[0].Value, []byte(`{"type":"tick"`)) {
 		return nil
 	}
@@ -197,7 +202,7 @@ func (w *world) run(meanwhile ...func()) (stop *runner.Stop) {
 	}
 	ctx, cancel := context.WithCancel(w.Context())
 	defer cancel()
-	r, ended := runner.New(tickless{w.Kafka, w.noAdminRecords}, w.Config), make(chan error, 1)
+	r, ended := runner.New(tickless{w.Kafka, w.noAdminRecords, w.refusesAdminRecords}, w.Config), make(chan error, 1)
 	go func() { ended <- r.Run(ctx) }()
 	require.Eventually(w, func() bool {
 		status := r.Status()

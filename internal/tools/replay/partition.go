@@ -121,9 +121,9 @@ func (p *partition) apply(record stream.Record) error {
 
 // discover takes an admin record that reading ahead may not have reached.
 func (p *partition) discover(record *stream.Record) {
-	known := len(p.history.Steps())
+	known := p.history.Steps()
 	p.add(p.Group, record)
-	if len(p.history.Steps()) == known {
+	if slices.Equal(p.history.Steps(), known) {
 		return
 	}
 	p.ahead = p.stepsAfter(p.next - 1)
