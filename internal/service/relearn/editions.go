@@ -3,6 +3,7 @@ package relearn
 import (
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/admin"
@@ -14,9 +15,26 @@ type edition struct {
 	models model.Models
 }
 
+// A plan holds editions in order. The first is from offset 0.
+type plan []edition
+
+// indexAt returns the place of the edition that holds at an offset.
+func (p plan) indexAt(offset int64) int {
+	return sort.Search(len(p), func(i int) bool { return p[i].from > offset }) - 1
+}
+
+// differsFrom reports whether another plan gives a model other settings anywhere before an offset.
+func (p plan) differsFrom(other plan, name string, before int64) bool {
+	return slices.ContainsFunc(slices.Concat(p, other), func(e edition) bool {
+		ours := admin.Lookup(p[p.indexAt(e.from)].models, name)
+		theirs := admin.Lookup(other[other.indexAt(e.from)].models, name)
+		return e.from < before && !admin.Same(ours, theirs)
+	})
+}
+
 // editions returns those of a log up to an offset. The models in final are relearned, and end
 // under those settings. The others are there as they were, to claim their own events.
-func editions(history *admin.History, until int64, inForce, final model.Models, present bool) []edition {
+func editions(history *admin.History, until int64, inForce, final model.Models, present bool) plan {
 	steps := slices.DeleteFunc(history.Steps(), func(step admin.Step) bool { return step.Offset > until })
 	offsets := []int64{0}
 	for _, step := range steps {
@@ -34,7 +52,7 @@ func editions(history *admin.History, until int64, inForce, final model.Models, 
 		}
 	}
 	for i := range planned {
-		keepFallback(planned[i].models, actual[i].models)
+		keepFallback(planned[i].models, actual[i].models, unusedName(actual[i].models, final))
 	}
 	return planned
 }
@@ -94,10 +112,29 @@ func carriesOver(name string, earlier, later *model.Settings) bool {
 	return err == nil && model.Models{name: *earlier}.Check() == nil && compiled[0].CheckLearnedUnder(*earlier) == nil
 }
 
+// unusedName returns a name that none of the models has.
+func unusedName(actual, final model.Models) string {
+	name := "placeholder"
+	for admin.Lookup(actual, name) != nil || admin.Lookup(final, name) != nil {
+		name += "_"
+	}
+	return name
+}
+
 // keepFallback sends the events that name no model where they went at the time, if they went anywhere.
-func keepFallback(planned, actual model.Models) {
+// A placeholder stands in for dropped models, since another could become the fallback without them.
+func keepFallback(planned, actual model.Models, placeholder string) {
 	fallback := actual.Fallback()
 	_, existed := actual[fallback]
+	for name := range actual {
+		if _, kept := planned[name]; kept {
+			continue
+		}
+		planned[placeholder] = model.Settings{Kind: model.Ensemble}
+		if name == fallback {
+			fallback = placeholder
+		}
+	}
 	if !existed || planned.Fallback() == fallback {
 		return
 	}

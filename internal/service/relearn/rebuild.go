@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"sort"
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/entries"
@@ -25,6 +23,10 @@ type rebuild struct {
 	scanned, next int64
 	// missing says why the log lacks the start of what was learned, if it does.
 	missing string
+	// plan is that of the last pass.
+	plan plan
+	// logEnd is where the log ended when the rebuild began, and so where a stretch with no end does.
+	logEnd int64
 
 	pipeline  *pipeline.Pipeline
 	edition   edition
@@ -56,7 +58,8 @@ func newRebuild(s *Stage) (*rebuild, error) {
 	if err := r.readHistory(); err != nil {
 		return nil, err
 	}
-	r.settleExclusions(r.scanned)
+	r.logEnd = r.scanned
+	r.settleExclusions()
 	s.outcome.Skipped = make([]int, len(s.repair.Skip))
 	s.outcome.Ahead = make([]int, len(s.repair.Skip))
 	return r, nil
@@ -104,32 +107,6 @@ func (r *rebuild) read(from, to int64, visit func([]stream.Record) error) error 
 	return r.job.reader().Read(r.Ctx, r.job.Events, r.Partition, from, to, visit)
 }
 
-// settleExclusions works out what is left out now, and by later rebuilds.
-func (r *rebuild) settleExclusions(logEnd int64) {
-	remembered := r.history.Exclusions()
-	r.outcome.Exclusions = admin.Exclusions{}
-	for _, name := range slices.Sorted(maps.Keys(r.final)) {
-		var kept []admin.Stretch
-		for _, stretch := range remembered[name] {
-			id := stretch.ID()
-			switch {
-			case slices.Contains(r.repair.Withdraw, id) || slices.Contains(r.repair.Withdraw, admin.AllStretches):
-				r.outcome.Withdrawn = append(r.outcome.Withdrawn, stretch)
-			case !slices.ContainsFunc(r.repair.Skip, func(again admin.Stretch) bool { return again.ID() == id }):
-				kept = append(kept, stretch)
-			}
-		}
-		for _, stretch := range r.repair.Skip {
-			if closed, remains := stretch.Closed(logEnd); remains && stretch.Touches(r.Partition) {
-				kept = append(kept, closed)
-			}
-		}
-		if len(kept) > 0 {
-			r.outcome.Exclusions[name] = kept
-		}
-	}
-}
-
 func (r *rebuild) catchUp(to Position) error {
 	r.counted = to.Models
 	if err := r.readHistory(); err != nil {
@@ -138,17 +115,15 @@ func (r *rebuild) catchUp(to Position) error {
 	if err := r.job.answers.catchUp(r.Ctx); err != nil {
 		return err
 	}
-	plan := editions(&r.history, to.Offset, r.inForce, r.final, r.repair.PresentSettings)
-	// editionAt returns the place in the plan of the edition that holds at an offset.
-	editionAt := func(offset int64) int {
-		return sort.Search(len(plan), func(i int) bool { return plan[i].from > offset }) - 1
+	if err := r.replan(to.Offset); err != nil {
+		return err
 	}
-	for i := editionAt(r.next); i < len(plan); i++ {
+	for i := r.plan.indexAt(r.next); i < len(r.plan); i++ {
 		until := to.Offset
-		if i+1 < len(plan) {
-			until = plan[i+1].from
+		if i+1 < len(r.plan) {
+			until = r.plan[i+1].from
 		}
-		if err := r.open(plan[i]); err != nil {
+		if err := r.open(r.plan[i]); err != nil {
 			return err
 		}
 		if err := r.read(r.next, until, r.relearn); err != nil {
@@ -164,6 +139,16 @@ func (r *rebuild) catchUp(to Position) error {
 		return err
 	}
 	return r.account()
+}
+
+// replan extends the plan to an offset. It refuses if earlier passes should have used other settings.
+func (r *rebuild) replan(until int64) error {
+	next := editions(&r.history, until, r.inForce, r.final, r.repair.PresentSettings)
+	if r.plan != nil && r.plan.differsFrom(next, r.repair.Model, r.next) {
+		return fmt.Errorf("the settings of model %s changed meanwhile: run the command again", r.repair.Model)
+	}
+	r.plan = next
+	return nil
 }
 
 // open goes on under an edition.
@@ -239,34 +224,6 @@ func (r *rebuild) learns(record *stream.Record, event *engine.Event, answer answ
 		return false // no arm was shown
 	}
 	return !slices.ContainsFunc(r.outcome.Exclusions[name], func(s admin.Stretch) bool { return s.Holds(r.Partition, record) })
-}
-
-// countSkipped counts a record for each of the newly named stretches that keeps it from the learners.
-func (r *rebuild) countSkipped(record *stream.Record, event *engine.Event, counts []int) {
-	_, relearned := r.final[string(event.Model)]
-	if !relearned || event.Fault == nil && (event.Type == engine.TickEvent || event.Type == engine.ControlEvent) {
-		return
-	}
-	for i, stretch := range r.repair.Skip {
-		if stretch.Holds(r.Partition, record) {
-			counts[i]++
-		}
-	}
-}
-
-// countAhead counts the records of each new stretch that the service has yet to apply.
-func (r *rebuild) countAhead() error {
-	if len(r.repair.Skip) == 0 {
-		return nil
-	}
-	clear(r.outcome.Ahead)
-	return r.read(r.next, r.scanned, func(records []stream.Record) error {
-		err := r.pipeline.Each(records, func(record *stream.Record, event *engine.Event) error {
-			r.countSkipped(record, event, r.outcome.Ahead)
-			return nil
-		})
-		return errors.Join(err, r.saveIfFull())
-	})
 }
 
 func (r *rebuild) finish(old stored.Scanner) error {

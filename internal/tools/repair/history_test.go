@@ -3,6 +3,7 @@ package repair_test
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -192,4 +193,52 @@ func TestAStretchWithNoEndLeavesOutNothingThatCameAfterItsRebuild(t *testing.T) 
 	w.answer(later...)
 	must(w.Rebuild(t.Context(), admin.Repair{}))(t)
 	assert.EqualValues(t, 20, w.show().Models["load"].Learned)
+}
+
+func TestAnExclusionOutlastsARebuildWhileItsModelIsAway(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fileStore(t), 1)
+	both := model.Models{"load": {Kind: model.Ensemble}, "price": {Kind: model.Ensemble}}
+	w.Models = both
+	w.answer(append(rounds("load", 50), rounds("price", 5)...)...)
+	must(w.Rebuild(t.Context(), admin.Repair{Model: "load", Skip: []admin.Stretch{must(admin.ParseOffsets("10..19"))(t)}}))(t)
+	w.Models = model.Models{"price": both["price"]}
+	w.answer(tick(0))
+	must(w.Rebuild(t.Context(), admin.Repair{Skip: []admin.Stretch{must(admin.ParseOffsets("50..51"))(t)}}))(t)
+
+	w.Models = both
+	w.answer(tick(0))
+	must(w.Rebuild(t.Context(), admin.Repair{Model: "load"}))(t)
+	assert.EqualValues(t, 40, w.learner("load", "k").Rounds)
+}
+
+func TestRebuildGivesNoModelTheRoundsOfOneThatWasDropped(t *testing.T) {
+	t.Parallel()
+	plain, byDefault := model.Settings{Kind: model.Ensemble}, model.Settings{Kind: model.Ensemble, Default: true}
+	for name, first := range map[string]model.Models{
+		"it was the default":       {"load": byDefault, "price": plain},
+		"there was none":           {"load": plain, "price": plain},
+		"it was alone":             {"load": plain},
+		"another is named default": {"load": byDefault, "price": plain, "default": plain},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, fileStore(t), 1)
+			w.Models = first
+			w.answer(append(rounds("", 100), rounds("load", 1)...)...)
+			w.Models = model.Models{"price": plain, "default": plain}
+			w.answer(rounds("price", 3)...)
+			must(w.Drop(t.Context(), "load"))(t)
+			w.Models = model.Models{"load": plain, "price": plain, "default": plain}
+			w.answer(rounds("load", 5)...)
+
+			for _, what := range []admin.Repair{{Model: "load"}, {}} {
+				must(w.Rebuild(t.Context(), what))(t)
+				assert.EqualValues(t, 5, w.learner("load", "k").Rounds)
+				assert.EqualValues(t, 3, w.learner("price", "k").Rounds)
+				assert.Zero(t, w.show().Models["default"].Learned)
+				assert.ElementsMatch(t, []string{"load", "price", "default"}, slices.Collect(maps.Keys(w.show().Models)))
+			}
+		})
+	}
 }

@@ -1,6 +1,8 @@
 package repair_test
 
 import (
+	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -101,4 +103,50 @@ func TestARebuildUnderWayFollowsNoSettingsThatAreRefusedMeanwhile(t *testing.T) 
 	must(catchUp(stage))(t)
 	must(stage.Finish(func(func(string, []byte) error) error { return nil }))(t)
 	assert.Equal(t, w.dump()["0 k:load:k"], string(must(stage.Load([]string{"k:load:k"}))(t)[0]))
+}
+
+func TestARebuildUnderWayRefusesSettingsThatChangedAndChangedBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fileStore(t), 1)
+	plain, shadowed := ensemble("hedge"), ensemble("hedge", "mlpol")
+	w.Models = model.Models{"load": shadowed}
+	w.answer(rounds("load", 10)...)
+	stage := w.stageOf(admin.Repair{Model: "load"})
+	must(catchUp(stage))(t)
+
+	w.Models = model.Models{"load": plain}
+	w.answer(rounds("load", 10)...)
+	_, during := catchUp(stage)
+	w.Models = model.Models{"load": shadowed}
+	w.answer(rounds("load", 10)...)
+	_, after := catchUp(stage)
+	assert.ErrorContains(t, errors.Join(during, after), "the settings of model load changed meanwhile")
+}
+
+func TestARebuildUnderWayFollowsTheSettingsOfOtherModels(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fileStore(t), 1)
+	w.Models = model.Models{"load": ensemble("hedge")}
+	w.answer(rounds("", 10)...)
+	stage := w.stageOf(admin.Repair{Model: "load"})
+	must(catchUp(stage))(t)
+
+	w.Models = model.Models{"load": ensemble("hedge"), "price": ensemble("boa")}
+	w.answer(slices.Concat(rounds("load", 5), rounds("price", 3), rounds("", 2))...)
+	assert.Contains(t, must(catchUp(stage))(t).Lines[0], "relearned 15 rounds")
+}
+
+func TestAStretchWithNoEndCountsOnlyWhatItLeavesOut(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fileStore(t), 1)
+	w.Models = model.Models{"load": ensemble("hedge")}
+	w.answer(rounds("load", 10)...)
+	stage := w.stageOf(admin.Repair{Model: "load", Skip: []admin.Stretch{must(admin.ParseOffsets("6.."))(t)}})
+	w.answer(rounds("load", 20)...)
+	w.send(rounds("load", 3)...)
+
+	outcome := must(catchUp(stage))(t)
+	assert.Contains(t, outcome.Lines[0], "relearned 26 rounds")
+	assert.Equal(t, []int{4}, outcome.Skipped)
+	assert.Equal(t, []int{0}, outcome.Ahead)
 }
