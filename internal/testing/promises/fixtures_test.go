@@ -17,7 +17,6 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/entries"
-	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
@@ -43,12 +42,6 @@ type sequel struct {
 
 // redisDump is the commands that make the keys again. Unlike an RDB file, any Redis reads it.
 type redisDump [][][]byte
-
-// fixtureMark sets every field that a mark of version 1 has.
-var fixtureMark = &stored.Mark{
-	Topic: "weighvane.events", Partitions: 3, Partitioner: stream.CRC32, Last: &stored.Fingerprint{Offset: 9, Hash: 1<<63 + 1},
-	Open: true, Answered: 12, Pending: []stored.Change{{Offset: 12, Models: model.Models{"later": {Kind: model.Series}}}}, Repair: "state rebuild",
-}
 
 func folderOf(version int) string { return filepath.Join("testdata", fmt.Sprint("v", version)) }
 
@@ -86,7 +79,7 @@ func TestEveryStoredVersionOpensAndContinues(t *testing.T) {
 }
 
 func checkSequel(t *testing.T, store state.Store, version int, want sequel) {
-	got := playSequel(t, store, want.Events)
+	got := playSequel(t, store, version, want.Events)
 	want = allowDrift(t, improved[version], want, got)
 	for i := range want.Outputs {
 		require.Equal(t, want.Outputs[i], got.Outputs[i])
@@ -95,13 +88,13 @@ func checkSequel(t *testing.T, store state.Store, version int, want sequel) {
 }
 
 // playSequel takes the partition over, reads every entry, applies the events and commits.
-func playSequel(t *testing.T, store state.Store, events []string) sequel {
+func playSequel(t *testing.T, store state.Store, version int, events []string) sequel {
 	lease, err := store.Acquire(t.Context(), partition)
 	require.NoError(t, err)
 	source := stored.Source(func(names []string) ([][]byte, error) { return lease.Load(t.Context(), names) })
 	mark, err := stored.ReadMark(source)
 	require.NoError(t, err)
-	require.Equal(t, fixtureMark, mark)
+	require.Equal(t, markOf(version), mark)
 	models, err := engine.StoredModels(source)
 	require.NoError(t, err)
 	p, err := pipeline.Open(models, engine.Options{Source: source})

@@ -30,16 +30,6 @@ var record = flag.Bool("record", false, "write the fixture of the present format
 // TestRecord always makes a fixture and checks that the stores agree, but keeps it only with -record.
 func TestRecord(t *testing.T) {
 	models := fixtureModels(t)
-	p, err := pipeline.Open(models, engine.Options{Source: stored.Source(func(names []string) ([][]byte, error) { return make([][]byte, len(names)), nil })})
-	require.NoError(t, err)
-	past := pastEvents(models)
-	apply(t, p, past)
-	for name, totals := range p.Engine.Summary().Models {
-		require.NotZero(t, totals.Learned, name)
-	}
-	changes, err := p.Engine.Changes()
-	require.NoError(t, err)
-
 	path, server := filepath.Join(t.TempDir(), "state.db"), testenv.StartRedis(t)
 	file, err := state.OpenFile(path)
 	require.NoError(t, err)
@@ -47,16 +37,12 @@ func TestRecord(t *testing.T) {
 	inRedis, err := state.OpenRedis(state.RedisConfig{URL: server.URL()})
 	require.NoError(t, err)
 	defer inRedis.Close()
-	for _, store := range []state.Store{file, inRedis} {
-		lease, err := store.Acquire(t.Context(), partition)
-		require.NoError(t, err)
-		require.NoError(t, lease.Commit(t.Context(), stored.Checkpoint(changes, fixtureMark, int64(len(past)))))
-	}
+	p := learnPast(t, models, file, inRedis)
 	dump := dumpRedis(t, server.Client)
 
 	// The outputs to record are those of the engine that never stopped.
 	next := nextEvents(models)
-	want := playSequel(t, inRedis, next)
+	want := playSequel(t, inRedis, engine.FormatVersion, next)
 	require.Equal(t, apply(t, p, next), want.Outputs)
 	if !*record {
 		return
@@ -72,6 +58,47 @@ func TestRecord(t *testing.T) {
 		require.NoError(t, err)
 		pack(t, folder, name, text)
 	}
+}
+
+// learnPast stores the same state in each store, and returns the pipeline that learned it.
+func learnPast(t *testing.T, models model.Models, stores ...state.Store) *pipeline.Pipeline {
+	var offset int64
+	learn := func(models model.Models, events []string) *pipeline.Pipeline {
+		p, err := pipeline.Open(models, engine.Options{Source: stored.Unfenced(t.Context(), stores[0], partition)})
+		require.NoError(t, err)
+		apply(t, p, events)
+		offset += int64(len(events))
+		changes, err := p.Engine.Changes()
+		require.NoError(t, err)
+		for _, store := range stores {
+			lease, err := store.Acquire(t.Context(), partition)
+			require.NoError(t, err)
+			require.NoError(t, lease.Commit(t.Context(), stored.Checkpoint(changes, markOf(engine.FormatVersion), offset)))
+		}
+		return p
+	}
+	learn(beforePromotion, slices.Concat([]string{tick(1)}, promotedRounds("", 20, 25), promotedRounds(untouchedKey, 0, 5)))
+	p := learn(models, pastEvents(models))
+	for name, totals := range p.Engine.Summary().Models {
+		require.NotZero(t, totals.Learned, name)
+	}
+	return p
+}
+
+// beforePromotion holds the first settings of the model promoted.
+var beforePromotion = model.Models{"promoted": {
+	Kind: model.Ensemble, Learning: model.Learning{Rule: "hedge"}, Shadows: model.Shadows{"mlpol": {}, "boa": {}},
+}}
+
+// untouchedKey has no event between the promotion and the fixture, so it is stored under the former rule.
+const untouchedKey = "untouched"
+
+func promotedRounds(key string, from, to int) []string {
+	events := rounds(beforePromotion, from, to)
+	for i, event := range events {
+		events[i] = fmt.Sprintf(`{"key":%q,%s`, key, event[1:])
+	}
+	return events
 }
 
 func fixtureModels(t *testing.T) (models model.Models) {
@@ -124,6 +151,7 @@ func nextEvents(models model.Models) []string {
 			`{"model":"every_expert","key":"other","id":"monday","value":3}`,
 		},
 		manyHorizons(), []string{`{"model":"shadowed","id":"far","value":0.5}`},
+		promotedRounds(untouchedKey, 5, 8), promotedRounds("", 25, 26),
 		rounds(models, 10, 13), []string{tick(5)}, rounds(models, 13, 15), []string{tick(23)},
 	)
 }

@@ -35,3 +35,6 @@ experiment: {kind: bandit, rule: fixed, arms: [a, b, c], baseline: b, sticky: 12
 router: {kind: bandit, arms: [a, b], default_reward: skip, learn: on_reward, context: [device, visits]}
 
 uncoordinated: {kind: ensemble, rule: mlpol, window: 6h, settle: 1h, predict_when: {experts: 3, after: 1h}, default_outcome: 0}
+
+# Its rule and its shadow hedge have changed places.
+promoted: {kind: ensemble, rule: mlpol, shadows: {hedge: {}, boa: {}}}
