@@ -68,10 +68,15 @@ func (j *Job) Stage(ctx context.Context, partition int) (*Stage, error) {
 	return s, err
 }
 
+// IsUnreadable reports whether an error is of state that is damaged or too new, and not of an outage.
+func IsUnreadable(err error) bool {
+	_, damaged := errors.AsType[*entries.StateError](err)
+	return damaged || errors.Is(err, state.ErrUnreadable)
+}
+
 // tolerate drops the error of damaged state in a rebuild of every model, which needs none of it.
 func (s *Stage) tolerate(err error) error {
-	_, damaged := errors.AsType[*entries.StateError](err)
-	if s.repair.Model == "" && (damaged || errors.Is(err, state.ErrUnreadable)) {
+	if s.repair.Model == "" && IsUnreadable(err) {
 		return nil
 	}
 	return err
@@ -150,20 +155,15 @@ func (s *Stage) Outdated(inForce model.Models) bool {
 }
 
 func (s *Stage) stageEmpty() error {
-	used, err := engine.HighestIDs(s.live)
-	if err != nil {
-		return err
-	}
 	// A model that is to leave is missing here, but an empty stage could not be read back.
 	models := admin.Changes{s.repair.Model: {To: admin.Lookup(s.final, s.repair.Model)}}.Applied(s.inForce)
 	if len(models) == 0 {
 		models = s.job.Models
 	}
-	e, err := engine.Open(models, engine.Options{Source: s})
+	e, err := Blank(s.repair.Model, models, s.live, s)
 	if err != nil {
 		return err
 	}
-	e.ReserveIDs(s.repair.Model, used[s.repair.Model])
 	return s.Save(e, 0)
 }
 

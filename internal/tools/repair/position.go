@@ -3,12 +3,12 @@ package repair
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
@@ -33,15 +33,10 @@ func readSaved(ctx context.Context, store state.Store, partition int) (s saved, 
 			err = &entries.StateError{Name: stored.MarkName}
 		}
 	}
-	if isUnreadable(err) {
+	if relearn.IsUnreadable(err) {
 		s.unreadable, err = err, nil
 	}
 	return s, err
-}
-
-func isUnreadable(err error) bool {
-	_, damaged := errors.AsType[*entries.StateError](err)
-	return damaged || errors.Is(err, state.ErrUnreadable)
 }
 
 // readAllSaved returns every partition that the store knows of. It needs no Kafka.

@@ -9,6 +9,7 @@ import (
 	"github.com/weighvane/weighvane/internal/base/fence"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/admin"
+	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/stored"
 )
 
@@ -77,7 +78,7 @@ func (d *Deployment) usedIDs(ctx context.Context, positions []Position) (map[str
 	used := map[string]uint64{}
 	for _, p := range positions {
 		highest, err := engine.HighestIDs(stored.Unfenced(ctx, d.Store, p.Partition))
-		if err != nil && !isUnreadable(err) {
+		if err != nil && !relearn.IsUnreadable(err) {
 			return nil, err
 		}
 		for model := range d.Models {

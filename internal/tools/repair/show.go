@@ -61,7 +61,7 @@ func Show(ctx context.Context, store state.Store, model string) (*Overview, erro
 		o.Topic, o.Partitioner = p.mark.Topic, p.mark.Partitioner
 		remembered = append(remembered, p.mark.Exclusions)
 		e, err := engine.OpenStored(stored.Unfenced(ctx, store, i))
-		if isUnreadable(err) {
+		if relearn.IsUnreadable(err) {
 			shown.Stop = runner.StopFor(err)
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
+	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -167,16 +168,11 @@ func (p *partition) take(step admin.Step) error {
 
 // forget resets or drops a model in the saved state.
 func (p *partition) forget(name string, models model.Models) error {
-	used, err := engine.HighestIDs(p.saved)
-	if err != nil {
-		return err
-	}
 	blank := memoryStore{}
-	e, err := engine.Open(models, engine.Options{Source: blank})
+	e, err := relearn.Blank(name, models, p.saved, blank)
 	if err != nil {
 		return err
 	}
-	e.ReserveIDs(name, used[name])
 	if err := blank.save(e); err != nil {
 		return err
 	}
