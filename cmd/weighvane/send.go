@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weighvane/weighvane/internal/base/plural"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/service"
 	"github.com/weighvane/weighvane/internal/service/intake"
@@ -63,7 +64,7 @@ func runSend(command *cobra.Command, flags *settingsFlags, file string, options 
 		s.report()
 	}
 	if err == nil && s.oversized > 0 {
-		return fmt.Errorf("left out %s over the limit of %d bytes", counted(s.oversized, "event"), input.MaxEventBytes)
+		return fmt.Errorf("left out %s over the limit of %d bytes", plural.Counted(s.oversized, "event"), input.MaxEventBytes)
 	}
 	return err
 }
@@ -107,7 +108,7 @@ func (s *sender) send(ctx context.Context, lines []replay.Line) error {
 }
 
 func (s *sender) report() {
-	fmt.Fprintf(s.log, "Sent %s to %s", counted(s.sent, "event"), s.writer.Settings.Kafka.Topics.Events)
+	fmt.Fprintf(s.log, "Sent %s to %s", plural.Counted(s.sent, "event"), s.writer.Settings.Kafka.Topics.Events)
 	if s.sent > 0 {
 		fmt.Fprintf(s.log, ", the last from line %d", s.lastLine)
 	}
@@ -115,11 +116,4 @@ func (s *sender) report() {
 		fmt.Fprintf(s.log, ". %d will be rejected: see `weighvane tail --topic rejected`", s.faulty)
 	}
 	fmt.Fprintln(s.log, ".")
-}
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }

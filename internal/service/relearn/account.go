@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weighvane/weighvane/internal/base/plural"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/service/admin"
@@ -56,18 +57,18 @@ func (r *rebuild) account() error {
 		notes = append(notes, fmt.Sprintf("  Earlier history is lost: %s.", r.missing))
 	}
 	if misplaced := totals.Rejections[input.WrongPartition]; misplaced > 0 {
-		notes = append(notes, fmt.Sprintf("  Not learned, because their keys belong on other partitions: %s.", Counted(misplaced, "record")))
+		notes = append(notes, fmt.Sprintf("  Not learned, because their keys belong on other partitions: %s.", plural.Counted(misplaced, "record")))
 	}
 	if unconfirmed := r.relearner.Unconfirmed; unconfirmed > 0 {
 		notes = append(notes, fmt.Sprintf("  Not learned, because %s does not say which arm was shown: %s.",
-			r.job.Predictions, Counted(unconfirmed, "decision")))
+			r.job.Predictions, plural.Counted(unconfirmed, "decision")))
 	}
 	if absent > 0 {
 		notes = append(notes, fmt.Sprintf("  Not learned, because the model was not in the settings then: %s. --present-settings learns them.",
-			Counted(absent, "record")))
+			plural.Counted(absent, "record")))
 	}
 	r.outcome.Lines = append([]string{fmt.Sprintf("Partition %d relearned %s for %s, and goes on from offset %d.",
-		r.Partition, Counted(totals.Learned, "round"), Counted(totals.Keys, "key"), r.Offset)}, notes...)
+		r.Partition, plural.Counted(totals.Learned, "round"), plural.Counted(totals.Keys, "key"), r.Offset)}, notes...)
 	return nil
 }
 
@@ -99,19 +100,19 @@ func (r *rebuild) compare(name string, had, given uint64) string {
 	case found < had && r.absent[name] > 0:
 		return fmt.Sprintf("model %s has had %s on partition %d, but the log has it in the settings for only %d, "+
 			"so a rebuild would lose rounds. --present-settings learns the others too",
-			name, Counted(had, "event"), r.Partition, found)
+			name, plural.Counted(had, "event"), r.Partition, found)
 	case found < had:
 		return fmt.Sprintf("model %s has had %s on partition %d, but only %d in the log belong to it under these settings, "+
 			"so a rebuild would lose rounds. If the others name no model, set default_model: %s",
-			name, Counted(had, "event"), r.Partition, found, name)
+			name, plural.Counted(had, "event"), r.Partition, found, name)
 	case given > had && r.shortModel() != "":
 		return fmt.Sprintf("model %s has had %s on partition %d, but %d in the log belong to it under these settings, "+
 			"so a rebuild could give it the rounds of model %s, whose events named no model",
-			name, Counted(had, "event"), r.Partition, given, r.shortModel())
+			name, plural.Counted(had, "event"), r.Partition, given, r.shortModel())
 	case given > had && assumed > 0:
 		return fmt.Sprintf("model %s has had %s on partition %d, but the log has %d for it, and %s has no answer to %s, "+
 			"so a rebuild could invent trials that nobody saw",
-			name, Counted(had, "event"), r.Partition, given, r.job.Predictions, Counted(assumed, "request"))
+			name, plural.Counted(had, "event"), r.Partition, given, r.job.Predictions, plural.Counted(assumed, "request"))
 	}
 	return ""
 }

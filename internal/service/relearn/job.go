@@ -4,7 +4,6 @@ package relearn
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 
 	"golang.org/x/sync/semaphore"
@@ -78,11 +77,3 @@ func (j *Job) blank(ctx context.Context, partition int) (*stored.Writer, error) 
 }
 
 func (j *Job) reader() Reader { return Reader{j.Log, j.Logger} }
-
-// Counted returns a number with its noun.
-func Counted[N int | int64 | uint64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

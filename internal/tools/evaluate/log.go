@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unique"
 
+	"github.com/weighvane/weighvane/internal/base/plural"
 	"github.com/weighvane/weighvane/internal/engine/bandit"
 	"github.com/weighvane/weighvane/internal/tools/table"
 )
@@ -91,7 +92,7 @@ func Read(in *table.Input, options Options) (*Log, error) {
 		return nil, err
 	}
 	if log.decisions == 0 {
-		return nil, fmt.Errorf("%s has no decisions to evaluate (passed over: %s): it needs a table with rows or a bandit's scores, of the --model and --key if given", in.Name, counted(log.others, "other record"))
+		return nil, fmt.Errorf("%s has no decisions to evaluate (passed over: %s): it needs a table with rows or a bandit's scores, of the --model and --key if given", in.Name, plural.Counted(log.others, "other record"))
 	}
 	log.leaveOutPinned()
 	return log, log.checkContext()

@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/weighvane/weighvane/internal/base/plural"
 )
 
 // WriteJSON writes the result as one JSON object.
@@ -30,10 +32,10 @@ func (r *Result) WriteText(w io.Writer) error {
 	fmt.Fprintf(&text, "Figures are mean %s per decision, with 95%% intervals. SNIPS, the self-normalized\n"+
 		"estimate, is usually the steadier. ESS is the effective sample size.\n", measure)
 	if r.Pinned > 0 {
-		fmt.Fprintf(&text, "Left out: %s, pinned or with a probability of 1.\n", counted(r.Pinned, "decision"))
+		fmt.Fprintf(&text, "Left out: %s, pinned or with a probability of 1.\n", plural.Counted(r.Pinned, "decision"))
 	}
 	if r.Repeats+r.Others > 0 {
-		fmt.Fprintf(&text, "Passed over: %s, %s.\n", counted(r.Repeats, "identical repeat"), counted(r.Others, "other record"))
+		fmt.Fprintf(&text, "Passed over: %s, %s.\n", plural.Counted(r.Repeats, "identical repeat"), plural.Counted(r.Others, "other record"))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
@@ -43,7 +45,7 @@ func (x *Experiment) writeText(text *strings.Builder) {
 	if x.Model != "" {
 		fmt.Fprintf(text, "Model %s: ", printable(x.Model))
 	}
-	fmt.Fprintf(text, "%s among %s", counted(x.Decisions, "decision"), counted(len(x.Arms), "arm"))
+	fmt.Fprintf(text, "%s among %s", plural.Counted(x.Decisions, "decision"), plural.Counted(len(x.Arms), "arm"))
 	if x.Keys > 1 {
 		fmt.Fprintf(text, ", over %d keys", x.Keys)
 	} else if x.Key != "" {
@@ -82,11 +84,4 @@ func printable(name string) string {
 		return strconv.Quote(name)
 	}
 	return name
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

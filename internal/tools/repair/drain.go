@@ -1,9 +1,9 @@
 package repair
 
 import (
+	"github.com/weighvane/weighvane/internal/base/plural"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
-	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/stream"
 )
@@ -30,7 +30,7 @@ func (d *Deployment) drain(s *stored.Writer, old *stored.Mark, count int, from, 
 	until, misplaced, err := d.changeover(s, p, old, count, from, end)
 	if misplaced > 0 {
 		report.addf("On partition %d, producers used both layouts at once: look for %s in %s, as wrong_partition.",
-			s.Partition, relearn.Counted(misplaced, "record"), d.Outputs[pipeline.Rejected])
+			s.Partition, plural.Counted(misplaced, "record"), d.Outputs[pipeline.Rejected])
 	}
 	if err != nil || until == from {
 		return from, err

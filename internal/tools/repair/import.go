@@ -8,9 +8,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weighvane/weighvane/internal/base/plural"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/entries"
-	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/state"
 )
@@ -135,7 +135,7 @@ func (d *Deployment) Import(ctx context.Context, a *Archive, replace bool, from 
 		return nil, err
 	}
 	moving := d.CheckLayout(&a.layout, len(positions)) != nil
-	report := Report{fmt.Sprintf("Imported the state of %s.", relearn.Counted(len(a.partitions), "partition"))}
+	report := Report{fmt.Sprintf("Imported the state of %s.", plural.Counted(len(a.partitions), "partition"))}
 	offsets, reasons := make([]int64, len(positions)), make([]string, len(positions))
 	for i := range positions {
 		p := &positions[i]
@@ -165,7 +165,7 @@ func (d *Deployment) Import(ctx context.Context, a *Archive, replace bool, from 
 		if staged, err = d.move(ctx, a.partitions, work, len(positions)); err != nil {
 			return nil, err
 		}
-		report.addf("Moved each key to its place among %s, by %s.", relearn.Counted(len(staged), "partition"), d.Partitioner)
+		report.addf("Moved each key to its place among %s, by %s.", plural.Counted(len(staged), "partition"), d.Partitioner)
 	}
 	for i, s := range staged {
 		if err := d.settle(s, positions, offsets[i], moving); err != nil {

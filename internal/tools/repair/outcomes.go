@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weighvane/weighvane/internal/base/plural"
 	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/relearn"
 )
@@ -53,12 +54,12 @@ func describe(what *admin.Repair, outcomes []*admin.Outcome) Report {
 	total := sum(what, outcomes)
 	report := Report(total.Lines)
 	if verb := map[admin.Op]string{admin.Reset: "Forgot", admin.Drop: "Dropped"}[what.Op]; verb != "" {
-		report.addf("%s model %s: %s, %s learned.", verb, what.Model, relearn.Counted(total.Keys, "key"), relearn.Counted(total.Rounds, "round"))
+		report.addf("%s model %s: %s, %s learned.", verb, what.Model, plural.Counted(total.Keys, "key"), plural.Counted(total.Rounds, "round"))
 	}
 	for i, stretch := range what.Skip {
-		report.addf("Left out %s in %s.", relearn.Counted(total.Skipped[i], "record"), stretch)
+		report.addf("Left out %s in %s.", plural.Counted(total.Skipped[i], "record"), stretch)
 		if total.Ahead[i] > 0 {
-			report.addf("  The service has yet to apply %s in it, and will learn from them. Rebuild again once it has.", relearn.Counted(total.Ahead[i], "record"))
+			report.addf("  The service has yet to apply %s in it, and will learn from them. Rebuild again once it has.", plural.Counted(total.Ahead[i], "record"))
 		}
 	}
 	for _, withdrawn := range listExclusions([]admin.Exclusions{{"": total.Withdrawn}}, "") {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/weighvane/weighvane/internal/base/memory"
+	"github.com/weighvane/weighvane/internal/base/plural"
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/runner"
@@ -72,7 +73,7 @@ func (d *Deployment) begin(ctx context.Context) ([]Position, error) {
 	}
 	if members > 0 {
 		return nil, fmt.Errorf("group %q has %s: stop every instance first. One that crashed still counts for %s",
-			d.Group.Name, relearn.Counted(members, "live member"), cmp.Or(d.Group.SessionTimeout, 6*time.Second))
+			d.Group.Name, plural.Counted(members, "live member"), cmp.Or(d.Group.SessionTimeout, 6*time.Second))
 	}
 	return d.Survey(ctx)
 }

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/weighvane/weighvane/internal/base/plural"
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/model"
@@ -149,11 +150,11 @@ func (t *Timeline) Assumption() string {
 		if t.Delay == 0 {
 			return ""
 		}
-		return fmt.Sprintf(", and then held back for %s", counted(t.Delay, "more "+noun))
+		return fmt.Sprintf(", and then held back for %s", plural.Counted(t.Delay, "more "+noun))
 	}
 	switch {
 	case t.Block > 0:
-		return fmt.Sprintf("Each block of %s is assumed to have been forecast together, with its outcomes known before the next block%s%s.", counted(t.Block, "row"), ofKey, late("block"))
+		return fmt.Sprintf("Each block of %s is assumed to have been forecast together, with its outcomes known before the next block%s%s.", plural.Counted(t.Block, "row"), ofKey, late("block"))
 	case s.HasCutoff && s.HasTime:
 		return fmt.Sprintf("Each outcome is assumed to be known to every cutoff at or after its time, once its last forecast has been made%s.", late("cutoff"))
 	case s.HasCutoff:
@@ -162,17 +163,10 @@ func (t *Timeline) Assumption() string {
 		return fmt.Sprintf("A forecast at horizon h is assumed to have known only the outcomes from h or more of the table's times before its own%s; "+
 			"if the table says when forecasts were made, name that with --cutoff-column.", late("time"))
 	case t.Delay > 0:
-		return fmt.Sprintf("Each outcome is assumed to be known only after %s%s had been forecast.", counted(t.Delay, "more row"), ofKey)
+		return fmt.Sprintf("Each outcome is assumed to be known only after %s%s had been forecast.", plural.Counted(t.Delay, "more row"), ofKey)
 	case len(s.Experts) == 0:
 		return fmt.Sprintf("Each outcome is assumed to be known before the next one%s is forecast.", ofKey)
 	}
 	return fmt.Sprintf("Each outcome is assumed to be known before the next row%s was forecast; "+
 		"if it came later, the gain may be false, so say when with --delay, --block or --cutoff-column.", ofKey)
-}
-
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
