@@ -177,7 +177,7 @@ func (a *auto) assess(l *lesson, round *Round, size float64, contested bool) {
 	if a.events.active {
 		a.noteEvent(l, round, mix)
 	} else {
-		l.belief, past = a.gate.judge(size, contested)
+		l.belief, past = a.gate.discounts(size, contested)
 	}
 	if past < 1 {
 		a.shrinkPast(past)

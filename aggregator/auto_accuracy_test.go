@@ -128,13 +128,13 @@ func TestAutoBeatsOperaOnRealData(t *testing.T) {
 		var losses []float64
 		streams, labels := sharedStreams(t, row[0])
 		for i, stream := range streams {
-			p := stream.player(t, aggregator.Auto)
+			l := stream.learner(t, aggregator.Auto)
 			if row[1] == "mean_pinball" {
 				tau, _ := cellValues(t, labels[i][1])
-				p.loss = pinballLoss(tau[0])
+				l.loss = pinballLoss(tau[0])
 			}
-			losses = append(losses, stream.play(p)...)
-			p.checkBounds()
+			losses = append(losses, stream.play(l)...)
+			l.checkBounds()
 		}
 		mean := vec.Sum(losses) / float64(len(losses))
 		opera, _ := cellValues(t, row[slices.Index(header, "MLpol"):slices.Index(header, "FS")+1]...)
@@ -177,10 +177,10 @@ func TestAutoOnOtherLosses(t *testing.T) {
 		for seed, family := range streamFamilies {
 			stream := c.prepare(family.table(heldOut + uint64(seed)))
 			total := func(name aggregator.Name) float64 {
-				p := stream.player(t, name, aggregator.WithLoss(c.loss))
-				p.loss = c.loss
-				defer p.checkBounds()
-				return vec.Sum(stream.play(p))
+				l := stream.learner(t, name, aggregator.WithLoss(c.loss))
+				l.loss = c.loss
+				defer l.checkBounds()
+				return vec.Sum(stream.play(l))
 			}
 			r = append(r, total(aggregator.Auto)/min(total(aggregator.MLPol), total(aggregator.BOA)))
 		}
@@ -191,15 +191,15 @@ func TestAutoOnOtherLosses(t *testing.T) {
 
 func TestAutoGrowsWealthByRebalancing(t *testing.T) {
 	// Cash and a stock that doubles or halves each stay level; half in each gains 6% a round.
-	p, random := newPlayer(t, aggregator.Auto, 2), rand.New(rand.NewPCG(1, 2))
-	p.loss = wealthLoss{}
+	l, random := newLearner(t, aggregator.Auto, 2), rand.New(rand.NewPCG(1, 2))
+	l.loss = wealthLoss{}
 	growth, best := 0.0, 0.0
 	for range 3000 {
 		stock := []float64{0.5, 2}[random.IntN(2)]
-		growth += math.Log(p.mix([]float64{1, stock}, nil, 0))
+		growth += math.Log(l.mix([]float64{1, stock}, nil, 0))
 		best += math.Log((1 + stock) / 2)
 	}
-	p.checkBounds()
+	l.checkBounds()
 	assert.Greater(t, growth, 0.9*best)
 }
 
@@ -209,20 +209,20 @@ func TestAutoMixesVectors(t *testing.T) {
 		// Each round forecasts three consecutive values of the stream at once.
 		stream := family.table(heldOut + uint64(seed))
 		total := func(name aggregator.Name) (sum float64) {
-			p := stream.player(t, name)
+			l := stream.learner(t, name)
 			for at := 0; at+3 <= len(stream.outcomes); at += 3 {
-				weights := p.next()
+				weights := l.next()
 				round := aggregator.Round{Losses: make([]float64, len(weights)), Gradient: make([]float64, len(weights))}
 				for k, forecasts := range stream.forecasts[at : at+3] {
-					p.round.Observe(p.loss, forecasts, nil, weighted(weights, forecasts), stream.outcomes[at+k])
-					floats.Add(round.Losses, p.round.Losses)
-					floats.Add(round.Gradient, p.round.Gradient)
-					round.MixLoss += p.round.MixLoss
+					l.round.Observe(l.loss, forecasts, nil, weighted(weights, forecasts), stream.outcomes[at+k])
+					floats.Add(round.Losses, l.round.Losses)
+					floats.Add(round.Gradient, l.round.Gradient)
+					round.MixLoss += l.round.MixLoss
 				}
-				p.round, sum = round, sum+round.MixLoss
-				p.settle(round.MixLoss, round.Losses)
+				l.round, sum = round, sum+round.MixLoss
+				l.settle(round.MixLoss, round.Losses)
 			}
-			p.checkBounds()
+			l.checkBounds()
 			return sum
 		}
 		r = append(r, math.Sqrt(total(aggregator.Auto)/min(total(aggregator.MLPol), total(aggregator.BOA))))

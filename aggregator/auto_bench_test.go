@@ -27,7 +27,7 @@ func BenchmarkAutoWhenLate(b *testing.B) {
 
 func benchmarkAutoRound(b *testing.B, experts, delay int) {
 	// Rounds are recorded from auto itself, so each replay starts it afresh.
-	recorder, random := newPlayer(b, aggregator.Auto, experts), rand.New(rand.NewPCG(1, 2))
+	recorder, random := newLearner(b, aggregator.Auto, experts), rand.New(rand.NewPCG(1, 2))
 	fresh, rounds := recorder.saved(), make([]aggregator.Round, 256)
 	for i := range rounds {
 		forecasts, outcome := noisyForecasts(random, experts, 0, 1)
@@ -35,21 +35,21 @@ func benchmarkAutoRound(b *testing.B, experts, delay int) {
 		rounds[i], recorder.round = recorder.round, aggregator.Round{}
 	}
 	size := len(recorder.saved())
-	replay := func(p *player) time.Duration {
-		screener, screens := p.rule.(aggregator.Screener)
+	replay := func(l *learner) time.Duration {
+		screener, screens := l.rule.(aggregator.Screener)
 		start := time.Now()
 		for i := range rounds {
 			if screens {
-				screener.Screen(p.weights, rounds[i].Forecasts, nil)
+				screener.Screen(l.weights, rounds[i].Forecasts, nil)
 			} else {
-				p.rule.Weights(p.weights, nil)
+				l.rule.Weights(l.weights, nil)
 			}
-			p.rule.Update(&rounds[i])
+			l.rule.Update(&rounds[i])
 		}
 		return time.Since(start)
 	}
-	fixed := newPlayer(b, aggregator.Hedge, experts, aggregator.WithEta(1e-6))
-	tuned := newPlayer(b, aggregator.Hedge, experts)
+	fixed := newLearner(b, aggregator.Hedge, experts, aggregator.WithEta(1e-6))
+	tuned := newLearner(b, aggregator.Hedge, experts)
 	// The fastest replay of each is the one least disturbed by other work on the machine.
 	auto, fixedHedge, tunedHedge := time.Hour, time.Hour, time.Hour
 	for b.Loop() {

@@ -30,9 +30,9 @@ type scaleGate struct {
 	caution   float64 // lengthens the quiet run needed, on streams whose large rounds are rare but real
 }
 
-// judge returns the factors by which to multiply the round's losses and all those before it.
+// discounts returns the factors by which to multiply the round's losses and all those before it.
 // A round that is not contested, as when one expert plays alone, says nothing of a fall in scale.
-func (g *scaleGate) judge(size float64, contested bool) (belief, past float64) {
+func (g *scaleGate) discounts(size float64, contested bool) (belief, past float64) {
 	if size <= leastSize {
 		g.loudRun = 0
 		return 1, 1

@@ -17,31 +17,31 @@ import (
 )
 
 // screen returns auto's prediction with its fence up.
-func (p *player) screen(forecasts []float64, awake []bool) float64 {
-	p.rule.(aggregator.Screener).Screen(p.weights, forecasts, awake)
-	return weighted(p.weights, forecasts)
+func (l *learner) screen(forecasts []float64, awake []bool) float64 {
+	l.rule.(aggregator.Screener).Screen(l.weights, forecasts, awake)
+	return weighted(l.weights, forecasts)
 }
 
 // mixLate learns a round that was so late, at the rule's present weights.
-func (p *player) mixLate(forecasts []float64, awake []bool, outcome float64, delay int) float64 {
-	prediction := p.screen(forecasts, awake)
-	p.round.Observe(p.loss, forecasts, awake, prediction, outcome)
-	p.round.Screened, p.round.Delay = true, delay
-	p.settle(p.round.MixLoss, p.round.Losses)
+func (l *learner) mixLate(forecasts []float64, awake []bool, outcome float64, delay int) float64 {
+	prediction := l.screen(forecasts, awake)
+	l.round.Observe(l.loss, forecasts, awake, prediction, outcome)
+	l.round.Screened, l.round.Delay = true, delay
+	l.settle(l.round.MixLoss, l.round.Losses)
 	return prediction
 }
 
 // playLate returns the loss of each round of a stream without sleepers, whose outcomes come delay
 // rounds late. The rule is told that they are as late as told.
-func (s streamTable) playLate(p *player, delay, told int) []float64 {
+func (s streamTable) playLate(l *learner, delay, told int) []float64 {
 	losses := make([]float64, len(s.outcomes))
 	for round, outcome := range s.outcomes {
-		losses[round] = p.loss.Value(p.screen(s.forecasts[round], nil), outcome)
+		losses[round] = l.loss.Value(l.screen(s.forecasts[round], nil), outcome)
 		if round >= delay {
-			p.mixLate(s.forecasts[round-delay], nil, s.outcomes[round-delay], told)
+			l.mixLate(s.forecasts[round-delay], nil, s.outcomes[round-delay], told)
 		}
 	}
-	p.checkBounds()
+	l.checkBounds()
 	return losses
 }
 
@@ -58,8 +58,8 @@ func TestAutoDoesNotChaseErrorsThatAreOverBeforeItHearsOfThem(t *testing.T) {
 		for round, forecasts := range stream.forecasts {
 			average[round] = squareLoss{}.Value(vec.Sum(forecasts)/float64(len(forecasts)), stream.outcomes[round])
 		}
-		told = append(told, rmseRatio(stream.playLate(stream.player(t, aggregator.Auto), 23, 23), average))
-		untold = append(untold, rmseRatio(stream.playLate(stream.player(t, aggregator.Auto), 23, 0), average))
+		told = append(told, rmseRatio(stream.playLate(stream.learner(t, aggregator.Auto), 23, 23), average))
+		untold = append(untold, rmseRatio(stream.playLate(stream.learner(t, aggregator.Auto), 23, 0), average))
 	}
 	t.Logf("over the average: %.3f, and %.3f if the delay is not told", told.mean(), untold.mean())
 	assert.Less(t, told.mean(), 1.01)
@@ -73,22 +73,22 @@ func TestAutoStillFollowsASwitchWhenOutcomesAreLate(t *testing.T) {
 		forecasts, outcome := noisyForecasts(random, 4, round/3000, 1)
 		stream = streamTable{append(stream.forecasts, forecasts), append(stream.outcomes, outcome)}
 	}
-	p := stream.player(t, aggregator.Auto)
-	stream.playLate(p, 23, 23)
-	assert.Greater(t, p.next()[1], 0.8)
+	l := stream.learner(t, aggregator.Auto)
+	stream.playLate(l, 23, 23)
+	assert.Greater(t, l.next()[1], 0.8)
 }
 
 func TestAutoKeepsItsBoundAndRestoresExactlyUnderAnyDelays(t *testing.T) {
 	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 2))
-		whole, restored := newPlayer(t, aggregator.Auto, 4), newPlayer(t, aggregator.Auto, 4)
+		whole, restored := newLearner(t, aggregator.Auto, 4), newLearner(t, aggregator.Auto, 4)
 		for round := range 500 {
 			draw, place := random.IntN(30), random.IntN(len(whole.weights))
-			for _, p := range []*player{whole, restored} {
+			for _, l := range []*learner{whole, restored} {
 				if draw == 0 {
-					p.join()
-				} else if draw == 1 && len(p.weights) > 1 {
-					p.remove(place)
+					l.join()
+				} else if draw == 1 && len(l.weights) > 1 {
+					l.remove(place)
 				}
 			}
 			n := len(whole.weights)
@@ -106,7 +106,7 @@ func TestAutoKeepsItsBoundAndRestoresExactlyUnderAnyDelays(t *testing.T) {
 			whole.checkBounds()
 
 			state := restored.saved()
-			restored.rule = newPlayer(t, aggregator.Auto, n).rule
+			restored.rule = newLearner(t, aggregator.Auto, n).rule
 			require.NoError(t, restored.rule.UnmarshalBinary(state))
 		}
 		require.Equal(t, whole.saved(), restored.saved())
@@ -114,18 +114,18 @@ func TestAutoKeepsItsBoundAndRestoresExactlyUnderAnyDelays(t *testing.T) {
 }
 
 func TestAutoAllocatesNothingWhenLateAndForgetsADelayThatEnds(t *testing.T) {
-	p, random := newPlayer(t, aggregator.Auto, 8), rand.New(rand.NewPCG(1, 2))
-	fresh := len(p.saved())
+	l, random := newLearner(t, aggregator.Auto, 8), rand.New(rand.NewPCG(1, 2))
+	fresh := len(l.saved())
 	forecasts, outcome := noisyForecasts(random, 8, 0, 1)
 	play := func(delay int) {
 		for range 300 {
-			p.mixLate(forecasts, nil, outcome, delay)
+			l.mixLate(forecasts, nil, outcome, delay)
 		}
 	}
 	assert.Zero(t, testing.AllocsPerRun(1, func() { play(10) }))
-	assert.Less(t, len(p.saved()), 2*fresh)
+	assert.Less(t, len(l.saved()), 2*fresh)
 	play(0)
-	assert.InDelta(t, fresh, len(p.saved()), 1)
+	assert.InDelta(t, fresh, len(l.saved()), 1)
 }
 
 func TestAutoDropsADeadModelWhenEventsAreRare(t *testing.T) {
@@ -139,14 +139,14 @@ func TestAutoDropsADeadModelWhenEventsAreRare(t *testing.T) {
 			best += experts.Log().Value(chance, outcome)
 			stream = streamTable{append(stream.forecasts, []float64{chance, 0.002, 0.0001}), append(stream.outcomes, outcome)}
 		}
-		p := stream.player(t, aggregator.Auto)
-		p.loss = experts.Log()
+		l := stream.learner(t, aggregator.Auto)
+		l.loss = experts.Log()
 		delay := int(seed%2) * 100
-		ratio := vec.Sum(stream.playLate(p, delay, delay)) / best
+		ratio := vec.Sum(stream.playLate(l, delay, delay)) / best
 		t.Logf("delay %d: %.4f of the best expert's loss", delay, ratio)
 		assert.Less(t, ratio, 1.01)
-		assert.Less(t, p.next()[2], 0.05)
-		bound, err := p.rule.Bound(0)
+		assert.Less(t, l.next()[2], 0.05)
+		bound, err := l.rule.Bound(0)
 		require.NoError(t, err)
 		assert.Zero(t, bound.Measured, "no event was taken for a glitch")
 	}
@@ -159,15 +159,15 @@ func TestAutoKeepsAnAbsurdNewcomerOutOfThePrediction(t *testing.T) {
 				continue // nothing tells which of the two is absurd
 			}
 			for _, outcome := range []float64{1, 1.25} {
-				p, forecasts := newPlayer(t, aggregator.Auto, incumbents), slices.Repeat([]float64{1}, incumbents)
+				l, forecasts := newLearner(t, aggregator.Auto, incumbents), slices.Repeat([]float64{1}, incumbents)
 				for range rounds {
-					p.mixLate(forecasts, nil, outcome, 0)
+					l.mixLate(forecasts, nil, outcome, 0)
 				}
-				p.join()
+				l.join()
 				for range 50 {
-					require.InDelta(t, 1, p.mixLate(append(forecasts, 1000), nil, outcome, 0), 1e-12, "%d others, %d rounds", incumbents, rounds)
+					require.InDelta(t, 1, l.mixLate(append(forecasts, 1000), nil, outcome, 0), 1e-12, "%d others, %d rounds", incumbents, rounds)
 				}
-				p.checkBounds()
+				l.checkBounds()
 			}
 		}
 	}
@@ -181,26 +181,26 @@ func TestAutoIsHardlyMovedByForecastsTenTimesTooLarge(t *testing.T) {
 		for round := 50; round < len(hit.forecasts); round += 100 {
 			hit.forecasts[round][random.IntN(len(hit.forecasts[round]))] *= 10
 		}
-		r = append(r, rmseRatio(hit.playLate(hit.player(t, aggregator.Auto), 0, 0), stream.playLate(stream.player(t, aggregator.Auto), 0, 0)))
+		r = append(r, rmseRatio(hit.playLate(hit.learner(t, aggregator.Auto), 0, 0), stream.playLate(stream.learner(t, aggregator.Auto), 0, 0)))
 	}
 	t.Logf("mean %.3f, worst %.3f", r.mean(), r.worst())
 	assert.Less(t, r.mean(), 1.02)
 }
 
 func TestAutoLetsThroughAnExpertThatAloneForeseesJumps(t *testing.T) {
-	p, random := newPlayer(t, aggregator.Auto, 3), rand.New(rand.NewPCG(1, 2))
+	l, random := newLearner(t, aggregator.Auto, 3), rand.New(rand.NewPCG(1, 2))
 	for round := 1; round <= 2000; round++ {
 		forecasts, outcome := noisyForecasts(random, 3, 0, 1)
 		jump := round%200 == 0
 		if jump {
 			forecasts[0], outcome = forecasts[0]+100, outcome+100
 		}
-		prediction := p.mixLate(forecasts, nil, outcome, 0)
+		prediction := l.mixLate(forecasts, nil, outcome, 0)
 		if jump && round > 200 {
 			assert.InDelta(t, outcome, prediction, 25, "round %d", round)
 		}
 	}
-	p.checkBounds()
+	l.checkBounds()
 }
 
 func TestAutoOpensItsFirstFormatAndGoesOnAsBefore(t *testing.T) {
@@ -216,12 +216,12 @@ func TestAutoOpensItsFirstFormatAndGoesOnAsBefore(t *testing.T) {
 	require.NoError(t, json.Unmarshal(data, &stored))
 	require.NotEmpty(t, stored.Sequel)
 
-	p := newPlayer(t, aggregator.Auto, 3)
-	p.mixLate([]float64{1, 2, 3}, nil, 2, 5) // what a rule held before must not show through
-	require.NoError(t, p.rule.UnmarshalBinary(stored.State))
+	l := newLearner(t, aggregator.Auto, 3)
+	l.mixLate([]float64{1, 2, 3}, nil, 2, 5) // what a rule held before must not show through
+	require.NoError(t, l.rule.UnmarshalBinary(stored.State))
 	for _, round := range stored.Sequel {
-		p.mixLate(round.Forecasts, nil, round.Outcome, 0)
-		assert.InDeltaSlice(t, round.Weights, p.weights, 1e-12)
-		require.NoError(t, p.rule.UnmarshalBinary(p.saved()))
+		l.mixLate(round.Forecasts, nil, round.Outcome, 0)
+		assert.InDeltaSlice(t, round.Weights, l.weights, 1e-12)
+		require.NoError(t, l.rule.UnmarshalBinary(l.saved()))
 	}
 }

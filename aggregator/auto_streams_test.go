@@ -230,13 +230,13 @@ func (s streamTable) mapped(f func(round int, value float64) float64) streamTabl
 	return out
 }
 
-func (s streamTable) player(t testing.TB, name aggregator.Name, options ...aggregator.Option) *player {
-	return newPlayer(t, name, len(s.forecasts[0]), options...)
+func (s streamTable) learner(t testing.TB, name aggregator.Name, options ...aggregator.Option) *learner {
+	return newLearner(t, name, len(s.forecasts[0]), options...)
 }
 
-// play returns the player's loss in each round.
-func (s streamTable) play(p *player) []float64 {
-	losses, forecasts, awake := make([]float64, len(s.outcomes)), make([]float64, len(p.weights)), make([]bool, len(p.weights))
+// play returns the learner's loss in each round.
+func (s streamTable) play(l *learner) []float64 {
+	losses, forecasts, awake := make([]float64, len(s.outcomes)), make([]float64, len(l.weights)), make([]bool, len(l.weights))
 	for round, outcome := range s.outcomes {
 		for i, forecast := range s.forecasts[round] {
 			forecasts[i], awake[i] = forecast, !math.IsNaN(forecast)
@@ -244,15 +244,15 @@ func (s streamTable) play(p *player) []float64 {
 				forecasts[i] = 0
 			}
 		}
-		p.mix(forecasts, awake, outcome)
-		losses[round] = p.round.MixLoss
+		l.mix(forecasts, awake, outcome)
+		losses[round] = l.round.MixLoss
 	}
 	return losses
 }
 
 // squaredErrors plays the stream with a new rule.
 func (s streamTable) squaredErrors(t testing.TB, name aggregator.Name, options ...aggregator.Option) []float64 {
-	return s.play(s.player(t, name, options...))
+	return s.play(s.learner(t, name, options...))
 }
 
 // rmseRatio compares two lists of squared errors.

@@ -33,10 +33,10 @@ func TestAutoShrugsOffAGlitch(t *testing.T) {
 				for place := range 3 {
 					hit := stream.clone()
 					*[]*float64{&hit.outcomes[round], &hit.forecasts[round][0], &hit.forecasts[round][1]}[place] = glitch
-					p := hit.player(t, aggregator.Auto)
-					r = append(r, rmseRatio(hit.play(p)[round+50:], clean[round+50:]))
+					l := hit.learner(t, aggregator.Auto)
+					r = append(r, rmseRatio(hit.play(l)[round+50:], clean[round+50:]))
 					assert.Less(t, r[len(r)-1], 1.1, "%s, round %d, place %d", streamFamilies[k].name, round, place)
-					p.checkBounds()
+					l.checkBounds()
 				}
 			}
 		}
@@ -54,9 +54,9 @@ func TestAutoFollowsALastingChangeOfScale(t *testing.T) {
 				slices.Reverse(forecasts)
 			}
 			fresh := streamTable{changed.forecasts[200:], changed.outcomes[200:]}
-			p := changed.player(t, aggregator.Auto)
-			r = append(r, rmseRatio(changed.play(p)[260:], fresh.squaredErrors(t, aggregator.Auto)[60:]))
-			p.checkBounds()
+			l := changed.learner(t, aggregator.Auto)
+			r = append(r, rmseRatio(changed.play(l)[260:], fresh.squaredErrors(t, aggregator.Auto)[60:]))
+			l.checkBounds()
 		}
 		t.Logf("times %g: mean %.3f, worst %.3f", factor, r.mean(), r.worst())
 		assert.Less(t, r.mean(), 1.05, "times %g", factor)
@@ -65,16 +65,16 @@ func TestAutoFollowsALastingChangeOfScale(t *testing.T) {
 
 func TestAutoBelievesRareEventsThatRecur(t *testing.T) {
 	// One outcome in 500 is 1. Taking those for glitches would favour the expert that says never.
-	p, random := newPlayer(t, aggregator.Auto, 2), rand.New(rand.NewPCG(1, 2))
+	l, random := newLearner(t, aggregator.Auto, 2), rand.New(rand.NewPCG(1, 2))
 	predicted := 0.0
 	for round := range 100_000 {
-		prediction := p.mix([]float64{0, 0.002}, nil, math.Floor(0.002+random.Float64()))
+		prediction := l.mix([]float64{0, 0.002}, nil, math.Floor(0.002+random.Float64()))
 		if round >= 50_000 {
 			predicted += prediction / 50_000
 		}
 	}
 	assert.Greater(t, predicted, 0.0005)
-	p.checkBounds()
+	l.checkBounds()
 }
 
 func TestAutoLearnsBesideAnAbsurdExpert(t *testing.T) {
@@ -96,10 +96,10 @@ func TestAutoIgnoresUnitAndShift(t *testing.T) {
 	for _, stream := range longStreams() {
 		// Rounding can grow from round to round, so only the first are compared.
 		stream = streamTable{stream.forecasts[:60], stream.outcomes[:60]}
-		want := stream.player(t, aggregator.Auto)
+		want := stream.learner(t, aggregator.Auto)
 		stream.play(want)
 		for _, c := range []struct{ unit, shift float64 }{{1e-40, 0}, {1e40, 0}, {1, 1e5}, {-3, -100}} {
-			got := stream.player(t, aggregator.Auto)
+			got := stream.learner(t, aggregator.Auto)
 			stream.mapped(func(_ int, x float64) float64 { return c.unit * (x + c.shift) }).play(got)
 			assert.Less(t, farthest(want.next(), got.next()), 1e-6, "%+v", c)
 		}
@@ -107,33 +107,33 @@ func TestAutoIgnoresUnitAndShift(t *testing.T) {
 }
 
 func TestAutoFollowsASwitchAfterAnyReign(t *testing.T) {
-	kinds := map[string]func(p *player, random *rand.Rand, best int){
-		"forecasts": func(p *player, random *rand.Rand, best int) {
+	kinds := map[string]func(l *learner, random *rand.Rand, best int){
+		"forecasts": func(l *learner, random *rand.Rand, best int) {
 			forecasts, outcome := noisyForecasts(random, 4, best, 1)
-			p.mix(forecasts, nil, outcome)
+			l.mix(forecasts, nil, outcome)
 		},
-		"mistakes": func(p *player, random *rand.Rand, best int) {
+		"mistakes": func(l *learner, random *rand.Rand, best int) {
 			losses := randomVector(random, 4, 1)
 			losses[best] -= 0.4
 			for i, loss := range losses {
 				losses[i] = math.Abs(math.Round(loss))
 			}
-			p.suffer(losses, nil)
+			l.suffer(losses, nil)
 		},
-		"certain losses": func(p *player, _ *rand.Rand, best int) {
+		"certain losses": func(l *learner, _ *rand.Rand, best int) {
 			losses := []float64{1, 1, 1, 1}
 			losses[best] = 0
-			p.suffer(losses, nil)
+			l.suffer(losses, nil)
 		},
 	}
 	for kind, play := range kinds {
 		for _, reign := range []int{300, 100_000} {
 			for _, gradient := range []bool{true, false} {
-				p, random := newPlayer(t, aggregator.Auto, 4, aggregator.WithGradient(gradient)), rand.New(rand.NewPCG(3, 4))
+				l, random := newLearner(t, aggregator.Auto, 4, aggregator.WithGradient(gradient)), rand.New(rand.NewPCG(3, 4))
 				meanWeight := func(best, rounds int) (mean float64) {
 					for range rounds {
-						play(p, random, best)
-						mean += p.weights[best] / float64(rounds)
+						play(l, random, best)
+						mean += l.weights[best] / float64(rounds)
 					}
 					return mean
 				}
@@ -144,7 +144,7 @@ func TestAutoFollowsASwitchAfterAnyReign(t *testing.T) {
 				assert.Greater(t, during, 0.7, "%s, reign of %d", kind, reign)
 				assert.Greater(t, before, 0.9, "%s, reign of %d", kind, reign)
 				assert.Greater(t, after, 0.9, "%s, reign of %d", kind, reign)
-				p.checkBounds()
+				l.checkBounds()
 			}
 		}
 	}
@@ -170,14 +170,14 @@ func TestAutoBoundGrowsLikeTheRootOfTheRounds(t *testing.T) {
 		},
 	}
 	for name, fill := range sequences {
-		p, random := newPlayer(t, aggregator.Auto, experts), rand.New(rand.NewPCG(1, 2))
+		l, random := newLearner(t, aggregator.Auto, experts), rand.New(rand.NewPCG(1, 2))
 		for round := range rounds {
 			losses := make([]float64, experts)
-			fill(p.next(), losses, random, round)
-			p.suffer(losses, nil)
+			fill(l.next(), losses, random, round)
+			l.suffer(losses, nil)
 		}
-		p.checkBounds()
-		bound, err := p.rule.Bound(0)
+		l.checkBounds()
+		bound, err := l.rule.Bound(0)
 		require.NoError(t, err)
 		assert.Zero(t, bound.Measured, name)
 		assert.Less(t, bound.Proved, 3*math.Sqrt(rounds), name)
@@ -185,40 +185,40 @@ func TestAutoBoundGrowsLikeTheRootOfTheRounds(t *testing.T) {
 }
 
 func TestAutoStaysAgileAfterItsLeaderIsReplaced(t *testing.T) {
-	p := newPlayer(t, aggregator.Auto, 3)
+	l := newLearner(t, aggregator.Auto, 3)
 	reign := func(best, rounds int) {
 		losses := []float64{1, 1, 1}
 		losses[best] = 0
 		for range rounds {
-			p.suffer(losses, nil)
+			l.suffer(losses, nil)
 		}
 	}
 	reign(0, 5000)
-	p.remove(0)
-	p.join()
-	bound, err := p.rule.Bound(2)
+	l.remove(0)
+	l.join()
+	bound, err := l.rule.Bound(2)
 	require.NoError(t, err)
 	assert.Less(t, bound.Proved+bound.Measured, 10.0, "a newcomer starts with no regret")
 	reign(2, 1000)
 	reign(0, 30)
-	assert.Greater(t, p.next()[0], 0.9)
-	p.checkBounds()
+	assert.Greater(t, l.next()[0], 0.9)
+	l.checkBounds()
 }
 
 func TestAutoTrustsARepairedExpert(t *testing.T) {
-	p, random := newPlayer(t, aggregator.Auto, 4), rand.New(rand.NewPCG(1, 2))
+	l, random := newLearner(t, aggregator.Auto, 4), rand.New(rand.NewPCG(1, 2))
 	for round := range 5100 {
 		forecasts, outcome := noisyForecasts(random, 4, 0, 1)
 		if round >= 100 && round < 5000 {
 			forecasts[0] = 1e9
 		}
-		p.mix(forecasts, nil, outcome)
+		l.mix(forecasts, nil, outcome)
 		if round >= 102 && round < 5000 {
-			require.Zero(t, p.weights[0], "round %d", round)
+			require.Zero(t, l.weights[0], "round %d", round)
 		}
 	}
-	assert.Greater(t, p.next()[0], 0.8)
-	p.checkBounds()
+	assert.Greater(t, l.next()[0], 0.8)
+	l.checkBounds()
 }
 
 func TestAutoShrugsOffAGlitchWhileOneExpertIsAwake(t *testing.T) {
@@ -238,24 +238,24 @@ func TestAutoShrugsOffAGlitchWhileOneExpertIsAwake(t *testing.T) {
 }
 
 func TestAutoStartsFromItsPrior(t *testing.T) {
-	p := newPlayer(t, aggregator.Auto, 3, aggregator.WithPrior([]float64{7, 2, 1}))
-	require.Less(t, farthest([]float64{0.7, 0.2, 0.1}, p.next()), 1e-12)
+	l := newLearner(t, aggregator.Auto, 3, aggregator.WithPrior([]float64{7, 2, 1}))
+	require.Less(t, farthest([]float64{0.7, 0.2, 0.1}, l.next()), 1e-12)
 }
 
 func TestAutoWithAHalfLifeForgetsSoonerAndHasNoBound(t *testing.T) {
-	regretAfterSwitch := func(p *player) (regret float64) {
+	regretAfterSwitch := func(l *learner) (regret float64) {
 		for round := range 540 {
-			p.suffer([][]float64{{0, 1}, {0.1, 0}}[round/500], nil)
-			regret += float64(round/500) * p.weights[0]
+			l.suffer([][]float64{{0, 1}, {0.1, 0}}[round/500], nil)
+			regret += float64(round/500) * l.weights[0]
 		}
 		return regret
 	}
-	forgetful := newPlayer(t, aggregator.Auto, 2, aggregator.WithHalfLife(3))
-	assert.Less(t, regretAfterSwitch(forgetful), regretAfterSwitch(newPlayer(t, aggregator.Auto, 2)))
+	forgetful := newLearner(t, aggregator.Auto, 2, aggregator.WithHalfLife(3))
+	assert.Less(t, regretAfterSwitch(forgetful), regretAfterSwitch(newLearner(t, aggregator.Auto, 2)))
 	_, err := forgetful.rule.Bound(0)
 	assert.ErrorIs(t, err, aggregator.ErrNoBound)
 }
 
 func TestAutoStateIsSmall(t *testing.T) {
-	assert.LessOrEqual(t, len(newPlayer(t, aggregator.Auto, 8).saved()), 1100)
+	assert.LessOrEqual(t, len(newLearner(t, aggregator.Auto, 8).saved()), 1100)
 }

@@ -29,10 +29,10 @@ func balancedRounds(experts int) []aggregator.Round {
 	return rounds
 }
 
-func playBatch(p *player, rounds []aggregator.Round) {
+func playBatch(l *learner, rounds []aggregator.Round) {
 	for i := range rounds {
-		p.rule.Weights(p.weights, nil)
-		p.rule.Update(&rounds[i])
+		l.rule.Weights(l.weights, nil)
+		l.rule.Update(&rounds[i])
 	}
 }
 
@@ -63,13 +63,13 @@ func BenchmarkHedgeAgainstPlainLoop(b *testing.B) {
 	for _, experts := range []int{8, 64, 1024} {
 		b.Run(fmt.Sprint(experts), func(b *testing.B) {
 			const eta = 0.1
-			p, rounds := newPlayer(b, aggregator.Hedge, experts, aggregator.WithEta(eta)), balancedRounds(experts)
+			l, rounds := newLearner(b, aggregator.Hedge, experts, aggregator.WithEta(eta)), balancedRounds(experts)
 			weights, totals := make([]float64, experts), make([]float64, experts)
 			ours, plain := time.Hour, time.Hour
 			b.ReportAllocs()
 			for b.Loop() {
 				start := time.Now()
-				playBatch(p, rounds)
+				playBatch(l, rounds)
 				middle := time.Now()
 				plainHedge(weights, totals, rounds, eta)
 				ours, plain = min(ours, middle.Sub(start)), min(plain, time.Since(middle))
@@ -92,10 +92,10 @@ func BenchmarkRound(b *testing.B) {
 				if name == aggregator.Hedge {
 					options = append(options, aggregator.WithEta(0.1))
 				}
-				p, rounds, fastest := newPlayer(b, name, experts, options...), balancedRounds(experts), time.Hour
+				l, rounds, fastest := newLearner(b, name, experts, options...), balancedRounds(experts), time.Hour
 				for b.Loop() {
 					start := time.Now()
-					playBatch(p, rounds)
+					playBatch(l, rounds)
 					fastest = min(fastest, time.Since(start))
 				}
 				b.ReportMetric(0, "ns/op")

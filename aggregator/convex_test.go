@@ -15,10 +15,10 @@ import (
 var regularized = []aggregator.Name{aggregator.FTRL, aggregator.DualAveraging, aggregator.MirrorDescent}
 
 // eachConvexVariant covers the options that the shared suite does not, for three experts.
-func eachConvexVariant(t *testing.T, test func(t *testing.T, fresh func() *player)) {
+func eachConvexVariant(t *testing.T, test func(t *testing.T, fresh func() *learner)) {
 	run := func(name aggregator.Name, label string, options ...aggregator.Option) {
 		t.Run(fmt.Sprint(name, "/", label), func(t *testing.T) {
-			test(t, func() *player { return newPlayer(t, name, 3, append(options, aggregator.WithLoss(squareLoss{}))...) })
+			test(t, func() *learner { return newLearner(t, name, 3, append(options, aggregator.WithLoss(squareLoss{}))...) })
 		})
 	}
 	q := aggregator.WithQ([][]float64{{0.9, 0.2, 0}, {0.2, 0.5, 0.1}, {0, 0.1, 0.3}})
@@ -37,24 +37,24 @@ func eachConvexVariant(t *testing.T, test func(t *testing.T, fresh func() *playe
 }
 
 func TestConvexRulesKeepTheirBoundsAndRestore(t *testing.T) {
-	eachConvexVariant(t, func(t *testing.T, fresh func() *player) {
-		p, random := fresh(), rand.New(rand.NewPCG(1, 2))
+	eachConvexVariant(t, func(t *testing.T, fresh func() *learner) {
+		l, random := fresh(), rand.New(rand.NewPCG(1, 2))
 		for round := range 40 {
 			forecasts, outcome := noisyForecasts(random, 3, round/20, 1)
 			if round == 30 {
 				forecasts[2] = 1e40
 			}
 			restored := fresh()
-			require.NoError(t, restored.rule.UnmarshalBinary(p.saved()))
-			for _, each := range []*player{p, restored} {
+			require.NoError(t, restored.rule.UnmarshalBinary(l.saved()))
+			for _, each := range []*learner{l, restored} {
 				if round%5 == 4 {
 					each.suffer(forecasts, nil)
 				} else {
 					each.mix(forecasts, nil, outcome)
 				}
 			}
-			require.Equal(t, p.saved(), restored.saved())
-			require.True(t, p.checkBounds())
+			require.Equal(t, l.saved(), restored.saved())
+			require.True(t, l.checkBounds())
 		}
 	})
 }
@@ -63,11 +63,11 @@ func TestEntropicRulesAtAFixedRateAreExponentiatedGradient(t *testing.T) {
 	prior := aggregator.WithPrior([]float64{1, 2, 3, 4})
 	for _, name := range regularized {
 		for _, rate := range []aggregator.Option{aggregator.WithEta(0.25), aggregator.WithLambda(4)} {
-			p, eg := newPlayer(t, name, 4, rate, prior), newPlayer(t, aggregator.EG, 4, aggregator.WithEta(0.25), prior)
+			l, eg := newLearner(t, name, 4, rate, prior), newLearner(t, aggregator.EG, 4, aggregator.WithEta(0.25), prior)
 			random := rand.New(rand.NewPCG(1, 2))
 			for range 100 {
 				forecasts, outcome := noisyForecasts(random, 4, 0, 1)
-				require.InDelta(t, eg.mix(forecasts, nil, outcome), p.mix(forecasts, nil, outcome), 1e-9)
+				require.InDelta(t, eg.mix(forecasts, nil, outcome), l.mix(forecasts, nil, outcome), 1e-9)
 			}
 		}
 	}
@@ -75,8 +75,8 @@ func TestEntropicRulesAtAFixedRateAreExponentiatedGradient(t *testing.T) {
 
 func TestFreeEuclideanFTRLIsRidge(t *testing.T) {
 	// Ridge's penalty is λ‖w‖² and Ψ is half of ‖w‖².
-	ftrl := newPlayer(t, aggregator.FTRL, 3, aggregator.WithDomain("free"), aggregator.WithLambda(20), aggregator.WithLoss(squareLoss{}))
-	ridge, random := newPlayer(t, aggregator.Ridge, 3, aggregator.WithLambda(10)), rand.New(rand.NewPCG(1, 2))
+	ftrl := newLearner(t, aggregator.FTRL, 3, aggregator.WithDomain("free"), aggregator.WithLambda(20), aggregator.WithLoss(squareLoss{}))
+	ridge, random := newLearner(t, aggregator.Ridge, 3, aggregator.WithLambda(10)), rand.New(rand.NewPCG(1, 2))
 	worst := 0.0
 	for range 100 {
 		forecasts, outcome := noisyForecasts(random, 3, 0, 1)
@@ -88,7 +88,7 @@ func TestFreeEuclideanFTRLIsRidge(t *testing.T) {
 }
 
 func TestFTRLLinearizesRoundsOfAnotherLoss(t *testing.T) {
-	ftrl, linear := newPlayer(t, aggregator.FTRL, 3, aggregator.WithLoss(pinballLoss(0.5))), newPlayer(t, aggregator.DualAveraging, 3)
+	ftrl, linear := newLearner(t, aggregator.FTRL, 3, aggregator.WithLoss(pinballLoss(0.5))), newLearner(t, aggregator.DualAveraging, 3)
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 30 {
 		forecasts, outcome := noisyForecasts(random, 3, 0, 1)
@@ -98,7 +98,7 @@ func TestFTRLLinearizesRoundsOfAnotherLoss(t *testing.T) {
 
 func TestUntunedConvexRulesIgnoreUnitAndLevel(t *testing.T) {
 	for _, name := range append(regularized, aggregator.OGDStrong) {
-		plain, moved := newPlayer(t, name, 4, aggregator.WithLoss(squareLoss{})), newPlayer(t, name, 4, aggregator.WithLoss(squareLoss{}))
+		plain, moved := newLearner(t, name, 4, aggregator.WithLoss(squareLoss{})), newLearner(t, name, 4, aggregator.WithLoss(squareLoss{}))
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 150 {
 			forecasts, outcome := noisyForecasts(random, 4, 2, 1)
@@ -115,25 +115,25 @@ func TestUntunedConvexRulesIgnoreUnitAndLevel(t *testing.T) {
 
 func TestOGDStrongHasLogarithmicPenalizedRegret(t *testing.T) {
 	const mu, experts = 0.5, 3
-	p, random := newPlayer(t, aggregator.OGDStrong, experts, aggregator.WithMu(mu)), rand.New(rand.NewPCG(1, 2))
+	l, random := newLearner(t, aggregator.OGDStrong, experts, aggregator.WithMu(mu)), rand.New(rand.NewPCG(1, 2))
 	penalties := 0.0
 	for round := 1.0; round <= 20_000; round++ {
 		losses := randomVector(random, experts, 1)
 		losses[0] = 0
-		p.suffer(losses, nil)
-		penalties += mu / 2 * (weighted(p.weights, p.weights) - 1)
-		bound, err := p.rule.Bound(0)
+		l.suffer(losses, nil)
+		penalties += mu / 2 * (weighted(l.weights, l.weights) - 1)
+		bound, err := l.rule.Bound(0)
 		require.NoError(t, err)
-		require.LessOrEqual(t, slices.Max(p.regrets)+penalties, bound.Proved)
+		require.LessOrEqual(t, slices.Max(l.regrets)+penalties, bound.Proved)
 		require.LessOrEqual(t, bound.Proved, math.Pow(math.Sqrt(experts)+mu, 2)*(1+math.Log(round))/(2*mu))
 	}
-	require.True(t, p.checkBounds())
+	require.True(t, l.checkBounds())
 }
 
 func TestExpertOutsideTheBallHasNoBound(t *testing.T) {
-	p := newPlayer(t, aggregator.DualAveraging, 3, aggregator.WithDomain("ball"), aggregator.WithRadius(0.8))
-	require.InDeltaSlice(t, []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}, p.next(), 1e-15)
-	_, err := p.rule.Bound(0)
+	l := newLearner(t, aggregator.DualAveraging, 3, aggregator.WithDomain("ball"), aggregator.WithRadius(0.8))
+	require.InDeltaSlice(t, []float64{1.0 / 3, 1.0 / 3, 1.0 / 3}, l.next(), 1e-15)
+	_, err := l.rule.Bound(0)
 	require.ErrorIs(t, err, aggregator.ErrNoBound)
 }
 
@@ -166,15 +166,15 @@ func TestUntunedConvexRulesOnRealForecasts(t *testing.T) {
 	for _, file := range []string{"electric_load", "trump_approval", "uk_electricity"} {
 		header, rows := sharedCells(t, "data/"+file+".csv")
 		for _, name := range append(regularized, aggregator.OGDStrong) {
-			p := newPlayer(t, name, len(header)-2, aggregator.WithLoss(squareLoss{}))
-			even, lost, evenLost := p.next(), 0.0, 0.0
+			l := newLearner(t, name, len(header)-2, aggregator.WithLoss(squareLoss{}))
+			even, lost, evenLost := l.next(), 0.0, 0.0
 			for _, cells := range rows {
 				row, _ := cellValues(t, cells[1:]...)
-				lost += math.Pow(p.mix(row[1:], nil, row[0])-row[0], 2)
+				lost += math.Pow(l.mix(row[1:], nil, row[0])-row[0], 2)
 				evenLost += math.Pow(weighted(even, row[1:])-row[0], 2)
 			}
 			t.Logf("%s, %s: RMSE %.4g", file, name, math.Sqrt(lost/float64(len(rows))))
-			require.True(t, p.checkBounds())
+			require.True(t, l.checkBounds())
 			require.Less(t, math.Sqrt(lost/evenLost), 1.03, "%s, %s", file, name)
 		}
 	}

@@ -54,14 +54,14 @@ func TestNewNamesTheSettingAtFault(t *testing.T) {
 func TestRulesStartFromThePriorAndStoreIt(t *testing.T) {
 	for _, name := range aggregator.Names() {
 		prior := []float64{10, 30, 60}
-		p := newPlayer(t, name, 3, aggregator.WithPrior(prior), aggregator.WithLoss(squareLoss{}))
+		l := newLearner(t, name, 3, aggregator.WithPrior(prior), aggregator.WithLoss(squareLoss{}))
 		clear(prior)
-		require.InDeltaSlice(t, []float64{0.1, 0.3, 0.6}, p.next(), 1e-9, name)
+		require.InDeltaSlice(t, []float64{0.1, 0.3, 0.6}, l.next(), 1e-9, name)
 
-		restored := newPlayer(t, name, 3, aggregator.WithLoss(squareLoss{}))
-		require.NoError(t, restored.rule.UnmarshalBinary(p.saved()), name)
+		restored := newLearner(t, name, 3, aggregator.WithLoss(squareLoss{}))
+		require.NoError(t, restored.rule.UnmarshalBinary(l.saved()), name)
 		for range 3 {
-			require.Equal(t, p.mix([]float64{1, 2, 4}, nil, 2), restored.mix([]float64{1, 2, 4}, nil, 2), name)
+			require.Equal(t, l.mix([]float64{1, 2, 4}, nil, 2), restored.mix([]float64{1, 2, 4}, nil, 2), name)
 		}
 	}
 }

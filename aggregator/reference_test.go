@@ -77,9 +77,9 @@ func TestOperaReferenceCases(t *testing.T) {
 			header, data := sharedCells(t, "data/"+c[1])
 			_, want := sharedCells(t, "reference/"+c[0])
 			t.Run("made whole", func(t *testing.T) {
-				followReference(t, newPlayer(t, names[c[3]], len(header)-2, options...), loss, data, want)
+				followReference(t, newLearner(t, names[c[3]], len(header)-2, options...), loss, data, want)
 			})
-			if grown := newPlayer(t, names[c[3]], 1, options...); grown.elastic() {
+			if grown := newLearner(t, names[c[3]], 1, options...); grown.elastic() {
 				for range len(header) - 3 {
 					grown.join()
 				}
@@ -89,14 +89,14 @@ func TestOperaReferenceCases(t *testing.T) {
 	}
 }
 
-func followReference(t *testing.T, p *player, loss aggregator.Loss, data, want [][]string) {
-	p.loss = loss
+func followReference(t *testing.T, l *learner, loss aggregator.Loss, data, want [][]string) {
+	l.loss = loss
 	for round, cells := range want {
 		expected, _ := cellValues(t, cells[1:]...)
 		row, awake := cellValues(t, data[round][1:]...)
-		prediction := p.mix(row[1:], awake[1:], row[0])
-		if math.Abs(prediction-expected[0]) > 1e-9*math.Abs(expected[0]) || farthest(p.weights, expected[1:]) > 1e-9 {
-			t.Fatalf("round %d: got %v from %v, want %v", round+1, prediction, p.weights, expected)
+		prediction := l.mix(row[1:], awake[1:], row[0])
+		if math.Abs(prediction-expected[0]) > 1e-9*math.Abs(expected[0]) || farthest(l.weights, expected[1:]) > 1e-9 {
+			t.Fatalf("round %d: got %v from %v, want %v", round+1, prediction, l.weights, expected)
 		}
 	}
 }
@@ -109,8 +109,8 @@ func TestEGWealthOnStocks(t *testing.T) {
 		if portfolio[0] == "all" {
 			stocks = header[1:]
 		}
-		p := newPlayer(t, aggregator.EG, len(stocks), aggregator.WithEta(0.05))
-		p.loss = wealthLoss{}
+		l := newLearner(t, aggregator.EG, len(stocks), aggregator.WithEta(0.05))
+		l.loss = wealthLoss{}
 		wealth := 1.0
 		for _, day := range days {
 			var cells []string
@@ -118,7 +118,7 @@ func TestEGWealthOnStocks(t *testing.T) {
 				cells = append(cells, day[slices.Index(header, stock)])
 			}
 			growth, _ := cellValues(t, cells...)
-			wealth *= p.mix(growth, nil, 0)
+			wealth *= l.mix(growth, nil, 0)
 		}
 		want, _ := cellValues(t, portfolio[4])
 		require.InEpsilon(t, want[0], wealth, 1e-9, portfolio[0])
@@ -128,7 +128,7 @@ func TestEGWealthOnStocks(t *testing.T) {
 func TestHedgeFollowsItsFormulaWhereProductsUnderflow(t *testing.T) {
 	const experts, eta = 7, 0.5
 	random := rand.New(rand.NewPCG(1, 2))
-	p := newPlayer(t, aggregator.Hedge, experts, aggregator.WithEta(eta))
+	l := newLearner(t, aggregator.Hedge, experts, aggregator.WithEta(eta))
 	totals, want := make([]float64, experts), make([]float64, experts)
 	for range 5000 {
 		sum := 0.0
@@ -142,8 +142,8 @@ func TestHedgeFollowsItsFormulaWhereProductsUnderflow(t *testing.T) {
 			losses[i] = 0.8 + 0.2*random.Float64()
 			totals[i] += losses[i]
 		}
-		p.suffer(losses, nil)
-		require.Less(t, farthest(p.weights, want), 1e-9)
+		l.suffer(losses, nil)
+		require.Less(t, farthest(l.weights, want), 1e-9)
 	}
 	require.Zero(t, math.Exp(-eta*slices.Min(totals)), "raw products must underflow for this test to mean anything")
 }
@@ -152,7 +152,7 @@ func TestAdaHedgeFollowsItsFormula(t *testing.T) {
 	const experts = 5
 	for _, name := range []aggregator.Name{aggregator.AdaHedge, aggregator.Hedge} {
 		random := rand.New(rand.NewPCG(3, 4))
-		p := newPlayer(t, name, experts)
+		l := newLearner(t, name, experts)
 		totals, gap := make([]float64, experts), 0.0
 		for round := range 2000 {
 			losses := randomVector(random, experts, 1)
@@ -177,10 +177,10 @@ func TestAdaHedgeFollowsItsFormula(t *testing.T) {
 			} else {
 				gap += mean + math.Log(mixture)/eta
 			}
-			p.suffer(losses, nil)
-			require.Less(t, farthest(p.weights, want), 1e-9)
+			l.suffer(losses, nil)
+			require.Less(t, farthest(l.weights, want), 1e-9)
 		}
-		bound, err := p.rule.Bound(0)
+		bound, err := l.rule.Bound(0)
 		require.NoError(t, err)
 		require.InEpsilon(t, 2*gap, bound.Proved, 1e-9)
 	}

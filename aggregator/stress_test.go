@@ -32,26 +32,26 @@ func playWildly(t *testing.T, name aggregator.Name, random *rand.Rand) {
 			options = append(options, option)
 		}
 	}
-	p, unit := newPlayer(t, name, 3, options...), power(-160, 48)
-	p.gradient = name.UsesGradient() && name != aggregator.Auto // auto bounds the true regret only
-	p.volume = 1e-148 + 1/eta                                   // a bound has terms in 1/η, and is rounded at their size
+	l, unit := newLearner(t, name, 3, options...), power(-160, 48)
+	l.gradient = name.UsesGradient() && name != aggregator.Auto // auto bounds the true regret only
+	l.volume = 1e-148 + 1/eta                                   // a bound has terms in 1/η, and is rounded at their size
 	for range 60 {
 		switch draw := random.IntN(15); {
 		case draw == 0:
 			unit = power(-160, 48)
-		case draw == 1 && p.elastic():
-			p.join()
-		case draw == 2 && p.elastic() && len(p.weights) > 1:
-			p.remove(random.IntN(len(p.weights)))
+		case draw == 1 && l.elastic():
+			l.join()
+		case draw == 2 && l.elastic() && len(l.weights) > 1:
+			l.remove(random.IntN(len(l.weights)))
 		}
-		forecasts, outcome := noisyForecasts(random, len(p.weights), 0, unit)
+		forecasts, outcome := noisyForecasts(random, len(l.weights), 0, unit)
 		var awake []bool
-		if p.elastic() && random.IntN(2) == 0 {
-			awake = someAwake(random, len(p.weights))
+		if l.elastic() && random.IntN(2) == 0 {
+			awake = someAwake(random, len(l.weights))
 		}
-		p.mix(forecasts, awake, outcome)
-		checkWeights(variant{name: name}, p)
-		p.checkBounds()
-		require.NoError(t, p.rule.UnmarshalBinary(p.saved()))
+		l.mix(forecasts, awake, outcome)
+		checkWeights(variant{name: name}, l)
+		l.checkBounds()
+		require.NoError(t, l.rule.UnmarshalBinary(l.saved()))
 	}
 }

@@ -19,10 +19,10 @@ type variant struct {
 	options  func(experts int) []aggregator.Option
 }
 
-func (v variant) player(t testing.TB, experts int) *player {
-	p := newPlayer(t, v.name, experts, v.options(experts)...)
-	p.gradient = v.gradient && v.name != aggregator.Auto // auto bounds the true regret only
-	return p
+func (v variant) learner(t testing.TB, experts int) *learner {
+	l := newLearner(t, v.name, experts, v.options(experts)...)
+	l.gradient = v.gradient && v.name != aggregator.Auto // auto bounds the true regret only
+	return l
 }
 
 // variants returns each rule with no options, then with each of the common ones that it takes.
@@ -81,53 +81,53 @@ func eachRule(t *testing.T, test func(t *testing.T, v variant, random *rand.Rand
 
 // checkWeights fails unless the last round's weights were finite and, but for ridge, a distribution
 // over the awake.
-func checkWeights(v variant, p *player) {
-	p.t.Helper()
+func checkWeights(v variant, l *learner) {
+	l.t.Helper()
 	sum, valid := 0.0, true
-	for i, weight := range p.weights {
+	for i, weight := range l.weights {
 		sum += weight
-		valid = valid && weight >= 0 && (weight == 0 || p.round.Awake == nil || p.round.Awake[i])
+		valid = valid && weight >= 0 && (weight == 0 || l.round.Awake == nil || l.round.Awake[i])
 	}
 	if !(math.Abs(sum) < math.Inf(1)) || v.name != aggregator.Ridge && (!valid || math.Abs(sum-1) > 1e-9) {
-		p.t.Fatalf("weights %v with awake %v", p.weights, p.round.Awake)
+		l.t.Fatalf("weights %v with awake %v", l.weights, l.round.Awake)
 	}
 }
 
 func TestEveryRuleKeepsItsBound(t *testing.T) {
 	const experts = 4
-	sequences := map[string]func(p *player, random *rand.Rand, round int){
-		"random losses": func(p *player, random *rand.Rand, _ int) { p.suffer(randomVector(random, experts, 1), nil) },
-		"the leader loses": func(p *player, _ *rand.Rand, _ int) {
-			weights, losses := p.next(), make([]float64, experts)
+	sequences := map[string]func(l *learner, random *rand.Rand, round int){
+		"random losses": func(l *learner, random *rand.Rand, _ int) { l.suffer(randomVector(random, experts, 1), nil) },
+		"the leader loses": func(l *learner, _ *rand.Rand, _ int) {
+			weights, losses := l.next(), make([]float64, experts)
 			losses[slices.Index(weights, slices.Max(weights))] = 1
-			p.suffer(losses, nil)
+			l.suffer(losses, nil)
 		},
-		"only the laggard wins": func(p *player, _ *rand.Rand, _ int) {
-			weights, losses := p.next(), []float64{1, 1, 1, 1}
+		"only the laggard wins": func(l *learner, _ *rand.Rand, _ int) {
+			weights, losses := l.next(), []float64{1, 1, 1, 1}
 			losses[slices.Index(weights, slices.Min(weights))] = 0
-			p.suffer(losses, nil)
+			l.suffer(losses, nil)
 		},
-		"growing losses": func(p *player, random *rand.Rand, round int) {
-			p.suffer(randomVector(random, experts, math.Pow(1.1, float64(round))), nil)
+		"growing losses": func(l *learner, random *rand.Rand, round int) {
+			l.suffer(randomVector(random, experts, math.Pow(1.1, float64(round))), nil)
 		},
-		"the best forecaster changes": func(p *player, random *rand.Rand, round int) {
+		"the best forecaster changes": func(l *learner, random *rand.Rand, round int) {
 			forecasts, outcome := noisyForecasts(random, experts, min(round/80, 1), 1)
-			p.mix(forecasts, nil, outcome)
+			l.mix(forecasts, nil, outcome)
 		},
-		"the outcome avoids the mix": func(p *player, random *rand.Rand, _ int) {
+		"the outcome avoids the mix": func(l *learner, random *rand.Rand, _ int) {
 			forecasts := randomVector(random, experts, 1)
-			p.mix(forecasts, nil, 1-math.Round(weighted(p.next(), forecasts)))
+			l.mix(forecasts, nil, 1-math.Round(weighted(l.next(), forecasts)))
 		},
 	}
 	eachVariant(t, func(t *testing.T, v variant, _ *rand.Rand) {
 		bounded := false
 		for name, play := range sequences {
 			t.Run(name, func(t *testing.T) {
-				p, random := v.player(t, experts), rand.New(rand.NewPCG(5, 6))
+				l, random := v.learner(t, experts), rand.New(rand.NewPCG(5, 6))
 				for round := range 240 {
-					play(p, random, round)
-					checkWeights(v, p)
-					bounded = p.checkBounds() || bounded
+					play(l, random, round)
+					checkWeights(v, l)
+					bounded = l.checkBounds() || bounded
 				}
 			})
 		}
@@ -139,17 +139,17 @@ func TestEveryRuleKeepsItsBound(t *testing.T) {
 
 func TestEveryRuleContinuesExactlyAfterRestore(t *testing.T) {
 	eachVariant(t, func(t *testing.T, v variant, random *rand.Rand) {
-		whole, restored := v.player(t, 5), v.player(t, 5)
+		whole, restored := v.learner(t, 5), v.learner(t, 5)
 		for round := range 120 {
 			if whole.elastic() && round%40 == 25 {
-				for _, p := range []*player{whole, restored} {
-					p.join()
-					p.remove(1)
+				for _, l := range []*learner{whole, restored} {
+					l.join()
+					l.remove(1)
 				}
 			}
 			if round%10 == 0 {
 				state := restored.saved()
-				restored = v.player(t, 5)
+				restored = v.learner(t, 5)
 				require.NoError(t, restored.rule.UnmarshalBinary(state))
 				clear(state)
 			}
@@ -169,20 +169,20 @@ func TestEveryRuleContinuesExactlyAfterRestore(t *testing.T) {
 
 func TestEveryRuleSurvivesDamagedState(t *testing.T) {
 	eachVariant(t, func(t *testing.T, v variant, random *rand.Rand) {
-		p := v.player(t, 3)
-		play := func(p *player) {
+		l := v.learner(t, 3)
+		play := func(l *learner) {
 			forecasts, outcome := noisyForecasts(random, 3, 0, 1)
-			p.mix(forecasts, nil, outcome)
+			l.mix(forecasts, nil, outcome)
 		}
 		for range 4 {
-			play(p)
+			play(l)
 		}
-		state := p.saved()
-		require.Error(t, v.player(t, 3).rule.UnmarshalBinary(append(slices.Clone(state), 0)))
-		require.Error(t, v.player(t, 4).rule.UnmarshalBinary(state))
+		state := l.saved()
+		require.Error(t, v.learner(t, 3).rule.UnmarshalBinary(append(slices.Clone(state), 0)))
+		require.Error(t, v.learner(t, 4).rule.UnmarshalBinary(state))
 		for at := range state {
-			require.Error(t, v.player(t, 3).rule.UnmarshalBinary(state[:at]), "cut at %d", at)
-			damaged, victim := slices.Clone(state), v.player(t, 3)
+			require.Error(t, v.learner(t, 3).rule.UnmarshalBinary(state[:at]), "cut at %d", at)
+			damaged, victim := slices.Clone(state), v.learner(t, 3)
 			damaged[at] ^= byte(1 + random.IntN(255))
 			if victim.rule.UnmarshalBinary(damaged) == nil {
 				require.NotPanics(t, func() {
@@ -197,7 +197,7 @@ func TestEveryRuleSurvivesDamagedState(t *testing.T) {
 
 func TestEveryRuleIgnoresExpertOrder(t *testing.T) {
 	eachRule(t, func(t *testing.T, v variant, random *rand.Rand) {
-		forward, backward := v.player(t, 6), v.player(t, 6)
+		forward, backward := v.learner(t, 6), v.learner(t, 6)
 		for round := range 40 {
 			forecasts, outcome := noisyForecasts(random, 6, 1, 1)
 			var awake []bool
@@ -215,13 +215,13 @@ func TestEveryRuleIgnoresExpertOrder(t *testing.T) {
 func TestEveryRuleTreatsEqualExpertsEqually(t *testing.T) {
 	eachRule(t, func(t *testing.T, v variant, random *rand.Rand) {
 		for _, experts := range []int{1, 3, 5} {
-			p := v.player(t, experts)
+			l := v.learner(t, experts)
 			for range 100 {
 				forecasts, outcome := noisyForecasts(random, 1, 0, 1)
-				p.mix(slices.Repeat(forecasts, experts), nil, outcome)
-				checkWeights(v, p)
-				p.checkBounds()
-				require.InDelta(t, slices.Min(p.weights), slices.Max(p.weights), 1e-9)
+				l.mix(slices.Repeat(forecasts, experts), nil, outcome)
+				checkWeights(v, l)
+				l.checkBounds()
+				require.InDelta(t, slices.Min(l.weights), slices.Max(l.weights), 1e-9)
 			}
 		}
 	})
@@ -229,18 +229,18 @@ func TestEveryRuleTreatsEqualExpertsEqually(t *testing.T) {
 
 func TestEveryRuleLeavesTheRoundAloneAndAllocatesNothing(t *testing.T) {
 	eachVariant(t, func(t *testing.T, v variant, random *rand.Rand) {
-		p := v.player(t, 9)
+		l := v.learner(t, 9)
 		forecasts, outcome := noisyForecasts(random, 9, 0, 1)
-		p.mix(forecasts, nil, outcome)
-		want := slices.Concat(p.round.Losses, p.round.Gradient, forecasts)
-		state := p.saved()
-		p.next()
-		require.Equal(t, state, p.saved(), "Weights changed the state")
+		l.mix(forecasts, nil, outcome)
+		want := slices.Concat(l.round.Losses, l.round.Gradient, forecasts)
+		state := l.saved()
+		l.next()
+		require.Equal(t, state, l.saved(), "Weights changed the state")
 		allocations := testing.AllocsPerRun(20, func() {
-			p.rule.Weights(p.weights, nil)
-			p.rule.Update(&p.round)
+			l.rule.Weights(l.weights, nil)
+			l.rule.Update(&l.round)
 		})
-		require.Equal(t, want, slices.Concat(p.round.Losses, p.round.Gradient, forecasts))
+		require.Equal(t, want, slices.Concat(l.round.Losses, l.round.Gradient, forecasts))
 		if v.label != fullFTRL.label { // its history grows
 			require.Zero(t, allocations)
 		}
@@ -250,26 +250,26 @@ func TestEveryRuleLeavesTheRoundAloneAndAllocatesNothing(t *testing.T) {
 func TestEveryElasticRuleKeepsItsBoundAsExpertsComeAndGo(t *testing.T) {
 	eachVariant(t, func(t *testing.T, v variant, random *rand.Rand) {
 		for trial := range 6 {
-			p := v.player(t, 3)
-			if !p.elastic() {
+			l := v.learner(t, 3)
+			if !l.elastic() {
 				return
 			}
 			for range 200 {
-				switch experts, draw := len(p.weights), random.IntN(20); {
+				switch experts, draw := len(l.weights), random.IntN(20); {
 				case draw == 0:
-					p.join()
+					l.join()
 				case draw == 1 && experts > 1:
-					p.remove(random.IntN(experts))
+					l.remove(random.IntN(experts))
 				}
-				experts := len(p.weights)
+				experts := len(l.weights)
 				forecasts, outcome := noisyForecasts(random, experts, experts-1, 1)
 				if trial%2 == 0 {
-					p.mix(forecasts, someAwake(random, experts), outcome)
+					l.mix(forecasts, someAwake(random, experts), outcome)
 				} else {
-					p.suffer(randomVector(random, experts, 1), someAwake(random, experts))
+					l.suffer(randomVector(random, experts, 1), someAwake(random, experts))
 				}
-				checkWeights(v, p)
-				p.checkBounds()
+				checkWeights(v, l)
+				l.checkBounds()
 			}
 		}
 	})
@@ -277,29 +277,29 @@ func TestEveryElasticRuleKeepsItsBoundAsExpertsComeAndGo(t *testing.T) {
 
 func TestEveryElasticRuleKeepsRatiosOnJoinAndRemove(t *testing.T) {
 	eachVariant(t, func(t *testing.T, v variant, random *rand.Rand) {
-		p := v.player(t, 4)
-		if !p.elastic() {
+		l := v.learner(t, 4)
+		if !l.elastic() {
 			return
 		}
 		for range 30 {
-			p.mix(randomVector(random, 4, 1), nil, random.Float64())
+			l.mix(randomVector(random, 4, 1), nil, random.Float64())
 		}
-		before := p.next()
-		p.join()
-		after := p.next()
+		before := l.next()
+		l.join()
+		after := l.next()
 		require.InDelta(t, 0.2, after[4], 1e-9)
 		for i, weight := range before {
 			require.InDelta(t, 0.8*weight, after[i], 1e-9)
 		}
-		p.remove(4)
-		require.Less(t, farthest(before, p.next()), 1e-9)
+		l.remove(4)
+		require.Less(t, farthest(before, l.next()), 1e-9)
 	})
 }
 
 func TestEveryRuleStaysFiniteAtExtremeMagnitudes(t *testing.T) {
 	eachVariant(t, func(t *testing.T, v variant, random *rand.Rand) {
 		for _, unit := range []float64{0, 1e-100, 1e-30, 1, 1e48} {
-			p := v.player(t, 3)
+			l := v.learner(t, 3)
 			for round := range 80 {
 				forecasts, outcome := noisyForecasts(random, 3, 0, unit)
 				switch {
@@ -311,14 +311,14 @@ func TestEveryRuleStaysFiniteAtExtremeMagnitudes(t *testing.T) {
 					forecasts, outcome = noisyForecasts(random, 3, 0, math.Pow(10, float64(random.IntN(148)-100)))
 				}
 				var awake []bool
-				if p.elastic() && round%4 == 3 {
+				if l.elastic() && round%4 == 3 {
 					awake = someAwake(random, 3)
 				}
-				p.mix(forecasts, awake, outcome)
-				checkWeights(v, p)
-				p.checkBounds()
+				l.mix(forecasts, awake, outcome)
+				checkWeights(v, l)
+				l.checkBounds()
 			}
-			require.NoError(t, v.player(t, 3).rule.UnmarshalBinary(p.saved()))
+			require.NoError(t, v.learner(t, 3).rule.UnmarshalBinary(l.saved()))
 		}
 	})
 }
@@ -329,15 +329,15 @@ func TestEveryRuleLastsAMillionRounds(t *testing.T) {
 		if v.label == fullFTRL.label || testing.Short() { // each round goes over the history
 			rounds = 2000
 		}
-		p, forecasts := v.player(t, 2), make([]float64, 2)
+		l, forecasts := v.learner(t, 2), make([]float64, 2)
 		for range rounds {
 			forecasts[0], forecasts[1] = random.Float64()/10, 1+random.Float64()
-			p.mix(forecasts, nil, 0)
+			l.mix(forecasts, nil, 0)
 		}
-		checkWeights(v, p)
-		p.checkBounds()
+		checkWeights(v, l)
+		l.checkBounds()
 		if v.name != aggregator.Halving { // both experts err in every round
-			require.Less(t, math.Abs(weighted(p.next(), forecasts)), 0.2)
+			require.Less(t, math.Abs(weighted(l.next(), forecasts)), 0.2)
 		}
 	})
 }

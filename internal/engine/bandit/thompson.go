@@ -68,10 +68,10 @@ func (t *thompson) refresh() {
 		wins, losses := math.Sqrt(mean), math.Sqrt(1-mean)
 		t.contest = append(t.contest, belief{centre: wins - losses, spread: max((wins+losses)/(2*math.Sqrt(size+1)), leastSpread)})
 	}
-	t.judge()
+	t.updateChances()
 }
 
-func (t *thompson) judge() {
+func (t *thompson) updateChances() {
 	t.chances = append(t.chances[:0], make([]float64, len(t.arms))...)
 	t.contest.chances(t.chances, nil)
 }
@@ -128,5 +128,5 @@ func (t *thompson) read(r *codec.Reader, version uint64) {
 			t.arms[i].awaited = r.Index(newcomerTrials + 1)
 		}
 	}
-	t.judge()
+	t.updateChances()
 }

@@ -17,8 +17,8 @@ type squareLoss struct{}
 func (squareLoss) Value(p, y float64) float64 { return (p - y) * (p - y) }
 func (squareLoss) Slope(p, y float64) float64 { return 2 * (p - y) }
 
-// player drives a rule as a user would, and keeps its own count of the regret.
-type player struct {
+// learner drives a rule as a user would, and keeps its own count of the regret.
+type learner struct {
 	t        testing.TB
 	rule     aggregator.Rule
 	loss     aggregator.Loss
@@ -29,86 +29,86 @@ type player struct {
 	volume   float64 // of all the losses, to judge rounding by
 }
 
-func newPlayer(t testing.TB, name aggregator.Name, experts int, options ...aggregator.Option) *player {
+func newLearner(t testing.TB, name aggregator.Name, experts int, options ...aggregator.Option) *learner {
 	t.Helper()
 	rule, err := aggregator.New(name, experts, options...)
 	require.NoError(t, err)
-	return &player{t: t, rule: rule, loss: squareLoss{}, weights: make([]float64, experts), regrets: make([]float64, experts)}
+	return &learner{t: t, rule: rule, loss: squareLoss{}, weights: make([]float64, experts), regrets: make([]float64, experts)}
 }
 
-func (p *player) elastic() bool {
-	_, ok := p.rule.(aggregator.Elastic)
+func (l *learner) elastic() bool {
+	_, ok := l.rule.(aggregator.Elastic)
 	return ok
 }
 
-func (p *player) join() {
-	p.rule.(aggregator.Elastic).Join()
-	p.weights, p.regrets = append(p.weights, 0), append(p.regrets, 0)
+func (l *learner) join() {
+	l.rule.(aggregator.Elastic).Join()
+	l.weights, l.regrets = append(l.weights, 0), append(l.regrets, 0)
 }
 
-func (p *player) remove(expert int) {
-	p.rule.(aggregator.Elastic).Remove(expert)
-	p.weights, p.regrets = p.weights[1:], slices.Delete(p.regrets, expert, expert+1)
+func (l *learner) remove(expert int) {
+	l.rule.(aggregator.Elastic).Remove(expert)
+	l.weights, l.regrets = l.weights[1:], slices.Delete(l.regrets, expert, expert+1)
 }
 
 // next returns the weights for the next round, with everyone awake.
-func (p *player) next() []float64 {
-	weights := make([]float64, len(p.weights))
-	p.rule.Weights(weights, nil)
+func (l *learner) next() []float64 {
+	weights := make([]float64, len(l.weights))
+	l.rule.Weights(weights, nil)
 	return weights
 }
 
 // mix plays a round of forecasts, and returns the prediction.
-func (p *player) mix(forecasts []float64, awake []bool, outcome float64) float64 {
-	p.rule.Weights(p.weights, awake)
-	prediction := weighted(p.weights, forecasts)
-	p.round.Observe(p.loss, forecasts, awake, prediction, outcome)
-	if p.gradient {
-		p.settle(weighted(p.weights, p.round.Gradient), p.round.Gradient)
+func (l *learner) mix(forecasts []float64, awake []bool, outcome float64) float64 {
+	l.rule.Weights(l.weights, awake)
+	prediction := weighted(l.weights, forecasts)
+	l.round.Observe(l.loss, forecasts, awake, prediction, outcome)
+	if l.gradient {
+		l.settle(weighted(l.weights, l.round.Gradient), l.round.Gradient)
 	} else {
-		p.settle(p.round.MixLoss, p.round.Losses)
+		l.settle(l.round.MixLoss, l.round.Losses)
 	}
 	return prediction
 }
 
 // suffer plays a round of bare losses.
-func (p *player) suffer(losses []float64, awake []bool) {
-	p.rule.Weights(p.weights, awake)
-	p.round = aggregator.Round{Losses: losses, Awake: awake}
-	p.settle(weighted(p.weights, losses), losses)
+func (l *learner) suffer(losses []float64, awake []bool) {
+	l.rule.Weights(l.weights, awake)
+	l.round = aggregator.Round{Losses: losses, Awake: awake}
+	l.settle(weighted(l.weights, losses), losses)
 }
 
-func (p *player) settle(own float64, losses []float64) {
+func (l *learner) settle(own float64, losses []float64) {
 	for i, loss := range losses {
-		if p.round.Awake == nil || p.round.Awake[i] {
-			p.regrets[i] += own - loss
-			p.volume += math.Abs(loss)
+		if l.round.Awake == nil || l.round.Awake[i] {
+			l.regrets[i] += own - loss
+			l.volume += math.Abs(loss)
 		}
 	}
-	p.rule.Update(&p.round)
+	l.rule.Update(&l.round)
 }
 
 // checkBounds fails if a regret is over its bound, and reports whether there were bounds.
-func (p *player) checkBounds() bool {
-	p.t.Helper()
+func (l *learner) checkBounds() bool {
+	l.t.Helper()
 	bounded := false
-	for i, regret := range p.regrets {
-		bound, err := p.rule.Bound(i)
+	for i, regret := range l.regrets {
+		bound, err := l.rule.Bound(i)
 		if errors.Is(err, aggregator.ErrNoBound) {
 			continue
 		}
 		limit := bound.Proved + bound.Measured
-		if err != nil || math.IsInf(limit, 0) || !(regret <= limit+1e-12*p.volume) {
-			p.t.Fatalf("regret %g against expert %d, but bound %+v, error %v", regret, i, bound, err)
+		if err != nil || math.IsInf(limit, 0) || !(regret <= limit+1e-12*l.volume) {
+			l.t.Fatalf("regret %g against expert %d, but bound %+v, error %v", regret, i, bound, err)
 		}
 		bounded = true
 	}
 	return bounded
 }
 
-func (p *player) saved() []byte {
-	state, err := p.rule.AppendBinary(nil)
-	require.NoError(p.t, err)
+func (l *learner) saved() []byte {
+	state, err := l.rule.AppendBinary(nil)
+	require.NoError(l.t, err)
 	return state
 }
 
