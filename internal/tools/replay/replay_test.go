@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weighvane/weighvane/internal/model"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/pipeline"
 	"github.com/weighvane/weighvane/internal/tools/replay"
 	"github.com/weighvane/weighvane/stream"
@@ -112,4 +113,14 @@ func TestADamagedDumpNamesItsLine(t *testing.T) {
 func TestRecordsNeedNoOffsetOrLayout(t *testing.T) {
 	input := `{"type":"record","partition":0,"event":"5"}` + "\n" + `{"type":"record","partition":0,"event":"6"}`
 	assert.Equal(t, prediction("1", "5")+prediction("2", "6"), run(t, input))
+}
+
+func TestAChangeOfSettingsThatWasRefusedIsNotFollowed(t *testing.T) {
+	request := admin.Record{Type: admin.ChangeSettings, At: 7, Changes: admin.Changes{"m": {From: admin.Lookup(models, "m")}}}
+	refusal := admin.Record{Type: admin.SettingsRefused, At: 7, Since: 2}
+	records := []stream.Record{{Value: []byte("5")}, request.Encode("g"), {Value: []byte("6")}, refusal.Encode("g")}
+	for i := range records {
+		records[i].Offset = int64(i)
+	}
+	assert.Equal(t, prediction("1", "5")+prediction("2", "6"), run(t, dump(t, single, records...)))
 }
