@@ -113,6 +113,22 @@ func TestEachProblemIsFoundWithItsRemedy(t *testing.T) {
 		},
 		"warning partitioner: numbered 3 | has grown": func(s *site) { s.produce("1", by(stream.Murmur2, 3)) },
 		"failure events: 40 of the last 40 | fields":  func(s *site) { s.produce(`{"price":1}`, by(stream.Murmur2, 4)) },
+		"warning events: had fewer partitions | has grown": func(s *site) {
+			// Every one of these keys has moved since the topic had three partitions.
+			var records []*kgo.Record
+			for i := range 40 {
+				key := fmt.Append(nil, "shop", i)
+				if was := stream.Murmur2.Partition(key, 3); was != stream.Murmur2.Partition(key, 4) {
+					records = append(records, &kgo.Record{Topic: events, Partition: int32(was), Key: key, Value: []byte("1")})
+				}
+			}
+			require.NoError(s, s.kafka.Client(s).ProduceSync(s.Context(), records...).FirstErr())
+			s.store()
+		},
+		"failure events: 1 of the last 1 events would be rejected as wrong_partition | producer": func(s *site) {
+			record := &kgo.Record{Topic: events, Partition: 0, Value: []byte(`{"key":"foobar","value":1}`)}
+			require.NoError(s, s.kafka.Client(s).ProduceSync(s.Context(), record).FirstErr())
+		},
 		"warning events: invalid_json | tail": func(s *site) {
 			s.produce("1", by(stream.Murmur2, 4))
 			s.produce("{", by(stream.Murmur2, 4))

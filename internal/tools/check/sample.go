@@ -17,6 +17,8 @@ const (
 	samplePartitions = 32
 )
 
+const grownRemedy = "Nothing, if the topic has grown since. Otherwise let the producers choose partitions by key"
+
 // placement is a key, and a partition that a producer put it on.
 type placement struct {
 	key       string
@@ -30,6 +32,8 @@ type sample struct {
 	events     int
 	rejected   map[input.Reason]int
 	example    map[input.Reason]string
+	// strays holds the place of each event that was rejected as wrong_partition.
+	strays []placement
 }
 
 // needHistory holds the reasons that may only mean that the sample starts in the middle.
@@ -52,7 +56,7 @@ func (c *checker) sample(ctx context.Context) []Finding {
 			return f.list
 		}
 	}
-	return append(c.partitioner(slices.Collect(maps.Keys(s.placements))), s.findings()...)
+	return append(c.partitioner(slices.Collect(maps.Keys(s.placements))), s.findings(c.predateGrowth(s.strays))...)
 }
 
 func (c *checker) readSample(ctx context.Context, s *sample, partition int) error {
@@ -80,15 +84,48 @@ func (c *checker) readSample(ctx context.Context, s *sample, partition int) erro
 				s.placements[placement{string(record.Key), partition}] = true
 			}
 			s.events++
-			return p.Engine.Apply(event, s)
+			err := p.Engine.Apply(event, s)
+			if s.rejected[input.WrongPartition] > len(s.strays) {
+				s.strays = append(s.strays, placement{string(record.Key), partition})
+			}
+			return err
 		})
 	})
 }
 
-func (s *sample) findings() []Finding {
+// predateGrowth reports whether the strays are all where a topic with fewer partitions would have them.
+func (c *checker) predateGrowth(strays []placement) bool {
+	// A stray with no Kafka key, or with one that is in its place, has another cause.
+	keyless := slices.ContainsFunc(strays, func(p placement) bool { return p.key == "" })
+	if len(strays) == 0 || keyless || len(misfits(strays, c.Partitioner, c.partitions)) < len(strays) {
+		return false
+	}
+	return c.fewerPartitions(strays) > 0
+}
+
+// fewerPartitions returns the greatest number below the topic's that explains every placement, or 0.
+func (c *checker) fewerPartitions(placements []placement) int {
+	for fewer := c.partitions - 1; fewer > 0; fewer-- {
+		if len(misfits(placements, c.Partitioner, fewer)) == 0 {
+			return fewer
+		}
+	}
+	return 0
+}
+
+func misfits(of []placement, partitioner stream.Partitioner, partitions int) []placement {
+	return slices.DeleteFunc(slices.Clone(of), func(p placement) bool { return partitioner.Partition([]byte(p.key), partitions) == p.partition })
+}
+
+func (s *sample) findings(grown bool) []Finding {
 	f := findings{check: "events"}
 	if s.events == 0 {
 		f.add(Skipped, "", "the topic has no events to try yet")
+	}
+	// Such events stay in the sample long after they were learned and their keys were moved.
+	if grown {
+		f.add(Warning, grownRemedy, "%d of the last %d events were placed as if the topic had fewer partitions", len(s.strays), s.events)
+		delete(s.rejected, input.WrongPartition)
 	}
 	status, total := Warning, 0
 	for _, count := range s.rejected {
@@ -110,9 +147,6 @@ func (s *sample) findings() []Finding {
 
 func (c *checker) partitioner(placements []placement) []Finding {
 	f := findings{check: "partitioner"}
-	misfits := func(of []placement, partitioner stream.Partitioner, partitions int) []placement {
-		return slices.DeleteFunc(slices.Clone(of), func(p placement) bool { return partitioner.Partition([]byte(p.key), partitions) == p.partition })
-	}
 	switch {
 	case c.partitions == 1:
 		return f.orOK("with one partition, any will do")
@@ -132,12 +166,9 @@ func (c *checker) partitioner(placements []placement) []Finding {
 			return f.list
 		}
 	}
-	for fewer := c.partitions - 1; fewer > 0; fewer-- {
-		if len(misfits(wrong, c.Partitioner, fewer)) == 0 {
-			f.add(Warning, "Nothing, if the topic has grown since. Otherwise let the producers choose partitions by key",
-				"%d of %d sampled keys were placed as if the topic's partitions numbered %d", len(wrong), len(placements), fewer)
-			return f.list
-		}
+	if fewer := c.fewerPartitions(wrong); fewer > 0 {
+		f.add(Warning, grownRemedy, "%d of %d sampled keys were placed as if the topic's partitions numbered %d", len(wrong), len(placements), fewer)
+		return f.list
 	}
 	f.add(Failure, "Give every producer the same partitioner, one of murmur2, crc32 and fnv1a, and set kafka.partitioner to it",
 		"%d of %d sampled keys are not where %s puts them, and no other partitioner explains them all", len(wrong), len(placements), c.Partitioner)
