@@ -39,6 +39,14 @@ On SIGHUP it reads the settings file again, and changes models and sources in pl
 			if command.Flags().Changed("broker-listen") && !options.Settings.Kafka.Embedded() {
 				options.Logger.Warn("--broker-listen has no effect, because the settings name brokers")
 			}
+			// A first try should work beside the user's own Kafka. With settings, producers may rely on the port.
+			if flags.path() == "" && !command.Flags().Changed("broker-listen") && options.Settings.Kafka.Embedded() {
+				brokerListen = service.OrFreePort(defaultBrokerListen)
+				if brokerListen != defaultBrokerListen {
+					options.Logger.Warn(defaultBrokerListen+" is taken, so the embedded broker takes a free port",
+						"remedy", "if a Kafka is there and you meant to use it, give --brokers "+defaultBrokerListen)
+				}
+			}
 			ctx, stop := untilSignal(command)
 			defer stop()
 			options.Memory = service.GovernMemory(ctx, options.Settings)

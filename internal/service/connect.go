@@ -160,6 +160,16 @@ func (c *Connection) startBroker(options Options, listen string) (string, error)
 	return embedded.Addr(), err
 }
 
+// OrFreePort returns the address if it can be listened on, and otherwise one that takes any free port on loopback.
+func OrFreePort(address string) string {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return "127.0.0.1:0"
+	}
+	listener.Close()
+	return address
+}
+
 // explainListen adds a remedy to the failure to take a port.
 func explainListen(err error, remedy string) error {
 	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "listen" {

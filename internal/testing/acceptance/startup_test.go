@@ -66,6 +66,26 @@ func TestAKilledServiceIsNotMistakenForTheNextOnItsPort(t *testing.T) {
 	assert.Contains(t, control.output(), "no weighvane is running")
 }
 
+func TestAFirstTryWorksBesideAnotherKafka(t *testing.T) {
+	t.Parallel()
+	// If this fails, the port is taken already, which serves as well.
+	if taken, err := net.Listen("tcp", "127.0.0.1:9092"); err == nil {
+		defer taken.Close()
+	}
+	dir := t.TempDir()
+	service := start(t, dir, "run", "--listen", "127.0.0.1:0")
+	service.await("9092 is taken")
+	service.await("joined the group")
+	finish(t, dir, "100\n", program, "send", "-")
+	waitFor(t, "the prediction", func() bool {
+		return strings.Contains(finish(t, dir, "", program, "tail", "--exit"), `"value":100,`)
+	})
+
+	configured := start(t, embedded(t, "").dir, "run", "--config", settingsFile, "--listen", "127.0.0.1:0")
+	assert.Equal(t, 1, configured.wait())
+	assert.Regexp(t, "in use.*--broker-listen", configured.output())
+}
+
 func TestStartupWaitsForRedis(t *testing.T) {
 	t.Parallel()
 	d := external(t, "")

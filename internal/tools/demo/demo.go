@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"os"
 	"time"
 
@@ -52,7 +51,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	if options.Listen == "" {
-		settings.HTTP.Listen = orFreePort(settings.HTTP.Listen)
+		settings.HTTP.Listen = service.OrFreePort(settings.HTTP.Listen)
 	}
 	dir, err := os.MkdirTemp("", "weighvane-demo-")
 	if err != nil {
@@ -80,15 +79,6 @@ func Run(ctx context.Context, options Options) error {
 	}
 	stop()
 	return cmp.Or(<-served, err)
-}
-
-func orFreePort(address string) string {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return "127.0.0.1:0"
-	}
-	listener.Close()
-	return address
 }
 
 // show is the producer and consumer of one demo.
