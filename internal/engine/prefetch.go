@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/weighvane/weighvane/internal/base/prefetch"
 	"github.com/weighvane/weighvane/internal/engine/entries"
 	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/engine/learner"
@@ -93,14 +94,21 @@ func (s *shard) wantTimed(id queueID, name string) {
 // WarmSize is how many keys are drawn into the CPU's cache at a time.
 const WarmSize = entries.BatchSize
 
-// Warm prepares the keys that Prefetch found for the first WarmSize of these events. Like
-// Prefetch, it only saves time.
+// Warm draws the first WarmSize of these events, and the keys that Prefetch found for them, into
+// the CPU's cache. Like Prefetch, it only saves time.
 func (e *Engine) Warm(events []Event) {
 	keys := make([]*keyState, 0, WarmSize)
-	for i := range min(len(events), WarmSize) {
+	events = events[:min(len(events), WarmSize)]
+	for i := range events {
 		if k := events[i].prefetched; k != nil {
+			prefetch.Value(k)
 			keys = append(keys, k)
 		}
+	}
+	// Another core may have decoded them.
+	for i := range events {
+		prefetch.Slice(events[i].Advice)
+		prefetch.Slice(events[i].Origin.Text)
 	}
 	e.warm(keys)
 }
@@ -108,10 +116,8 @@ func (e *Engine) Warm(events []Event) {
 func (e *Engine) warm(keys []*keyState) {
 	sets := make([]learner.Set, 0, WarmSize)
 	for _, k := range keys {
-		// Testing the name and the rank reads those parts of the key too.
-		if k.Name()[0] != 0 && k.rank != 0 {
-			sets = append(sets, k.learners)
-		}
+		prefetch.Text(k.Name())
+		sets = append(sets, k.learners)
 	}
 	e.warmer.Warm(sets)
 }

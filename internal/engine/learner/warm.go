@@ -1,41 +1,49 @@
 package learner
 
-import "math"
+import "github.com/weighvane/weighvane/internal/base/prefetch"
 
 // Warmer draws learners into the CPU's cache before they are needed. Work on one learner waits for
-// each of its parts in turn, but in these short loops the reads of many learners overlap.
+// each of its parts in turn. Here each pass asks for the next part of many learners, so the waits overlap.
 type Warmer struct {
 	mixtures []*mixture
-	weights  []float64
-	// Keeping the sum of what was read stops the compiler from dropping the reads.
-	sum uint64
+	rules    []prefetcher
 }
 
-// Warm reads the first learner of each set. It only saves time.
+// A prefetcher is a rule that can prefetch its own fields and, once those have come, its columns.
+type prefetcher interface {
+	PrefetchFields()
+	PrefetchColumns()
+}
+
+// Warm prefetches the first learner of each set. It only saves time.
 func (w *Warmer) Warm(sets []Set) {
-	const totalsPerCacheLine = 2
-	mixtures := w.mixtures[:0]
+	mixtures, rules := w.mixtures[:0], w.rules[:0]
+	for _, set := range sets {
+		prefetch.Slice(set[:min(len(set), 1)])
+	}
 	for _, set := range sets {
 		if len(set) == 0 {
 			continue
 		}
 		if x, ok := set[0].policy.(*mixture); ok {
+			prefetch.Value(x)
 			mixtures = append(mixtures, x)
-			w.sum += set[0].Skipped + math.Float64bits(set[0].excess.Even)
 		}
 	}
 	for _, x := range mixtures {
-		if x.rules[0] != nil {
-			w.sum++
-		}
-		for i := 0; i < len(x.totals); i += totalsPerCacheLine {
-			w.sum += math.Float64bits(x.totals[i].loss)
-		}
+		prefetch.Slice(x.rules)
+		prefetch.Slice(x.totals)
 	}
 	for _, x := range mixtures {
-		w.weights = sized(w.weights, len(x.totals))
-		x.rules[0].Weights(w.weights, nil)
+		if rule, ok := x.rules[0].(prefetcher); ok {
+			rule.PrefetchFields()
+			rules = append(rules, rule)
+		}
+	}
+	for _, rule := range rules {
+		rule.PrefetchColumns()
 	}
 	clear(mixtures)
-	w.mixtures = mixtures
+	clear(rules)
+	w.mixtures, w.rules = mixtures, rules
 }
