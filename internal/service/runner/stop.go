@@ -52,7 +52,8 @@ const (
 )
 
 var remedies = map[Cause]string{
-	StateLost:    "Point redis at the server that has the state, or restore its backup. Failing that: " + rebuildOrReset,
+	StateLost: "If this deployment is new, or has just been given redis, give it a kafka.group of its own, which learns and answers " +
+		"the log from its start. Otherwise point redis at the server that has the state, or restore its backup. Failing that: " + rebuildOrReset,
 	StateDamaged: "Restore a backup of the store. Failing that: " + rebuildOrReset,
 	StateNewer:   "Run the newer version of weighvane that wrote this state",
 	LogTruncated: "Stop every instance, then run `weighvane state reset --keep-learned --from earliest` to go on without " +
