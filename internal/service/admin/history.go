@@ -25,7 +25,7 @@ func (h *History) Add(record *Record, offset int64) {
 	switch record.Type {
 	case ChangeSettings:
 		step.Offset = offset + 1
-	case SettingsChanged, SettingsRefused, Repaired:
+	case SettingsChanged, SettingsRefused, Repaired, Undone, Skipped:
 	default:
 		return
 	}
@@ -42,28 +42,31 @@ func (h *History) Steps() []Step {
 	var steps []Step
 	var newest int64
 	for _, step := range h.steps {
-		if step.Type == SettingsRefused || step.Type == ChangeSettings && (step.At < newest || h.refused(step)) {
-			continue
+		switch {
+		case step.Type == SettingsRefused, step.Type == Undone:
+		case step.Type == ChangeSettings && (step.At < newest || h.takenBack(step, SettingsRefused)):
+		case step.ReportsChange() && h.takenBack(step, Undone):
+		default:
+			steps = append(steps, step)
+			newest = max(newest, step.SettingsAt())
 		}
-		steps = append(steps, step)
-		newest = max(newest, step.SettingsAt())
 	}
 	return steps
 }
 
-func (h *History) refused(request Step) bool {
+func (h *History) takenBack(step Step, by Type) bool {
 	return slices.ContainsFunc(h.steps, func(s Step) bool {
-		return s.Type == SettingsRefused && s.Offset == request.Offset && s.At == request.At
+		return s.Type == by && s.Offset == step.Offset && s.At == step.At
 	})
 }
 
 // SettingsAt returns the age of the settings that a request or report puts in force, or 0 for a
 // report that leaves them as they are.
 func (r *Record) SettingsAt() int64 {
-	if r.Type == SettingsRefused || r.Type == Repaired && len(r.Changes) == 0 {
-		return 0
+	if r.Type == ChangeSettings || r.Type == SettingsChanged || r.Type == Repaired && len(r.Changes) > 0 {
+		return r.At
 	}
-	return r.At
+	return 0
 }
 
 // Before returns the settings that were in force before an offset, given those that follow every step.
@@ -85,7 +88,7 @@ func (h *History) Before(offset int64, last model.Models) model.Models {
 	return models
 }
 
-// Exclusions returns what rebuilds have left out and still leave out.
+// Exclusions returns what rebuilds have left out and still leave out. Undoing a rebuild withdraws nothing.
 func (h *History) Exclusions() Exclusions {
 	var exclusions Exclusions
 	for _, step := range h.steps {

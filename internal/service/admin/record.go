@@ -43,6 +43,10 @@ const (
 	Repaired        Type = "repaired"
 	// SettingsRefused takes back the ChangeSettings that would have held from its offset.
 	SettingsRefused Type = "settings_refused"
+	// Undone repeats a SettingsChanged or a Repaired that the state no longer has, to take it back.
+	Undone Type = "undone"
+	// Skipped says that a command moved the partition forward to its offset, past unlearned records.
+	Skipped Type = "records_skipped"
 )
 
 // Record is the value of an admin record.
@@ -56,6 +60,24 @@ type Record struct {
 	Changes Changes  `json:"changes,omitempty"`
 	Repair  *Repair  `json:"repair,omitempty"`
 	Outcome *Outcome `json:"outcome,omitempty"`
+}
+
+// ReportsChange tells whether the record reports a change of the settings or of the state.
+func (r *Record) ReportsChange() bool { return r.Type == SettingsChanged || r.Type == Repaired }
+
+// Opposite returns the report that takes back the report of a change, or an Undone.
+func (r *Record) Opposite() *Record {
+	opposite := *r
+	if r.Type != Undone {
+		opposite.Type = Undone
+		return &opposite
+	}
+	opposite.Type = SettingsChanged
+	if r.Repair != nil {
+		opposite.Type = Repaired
+	}
+	opposite.At++ // or the Undone would take this one back as well
+	return &opposite
 }
 
 // Op is a kind of repair.
@@ -73,7 +95,7 @@ type Repair struct {
 	// ID tells a command's repeats from another command.
 	ID string `json:"id,omitempty"`
 	Op Op     `json:"op"`
-	// Model is empty only in a rebuild of every model.
+	// Model is empty only in a rebuild or reset of every model.
 	Model string `json:"model,omitempty"`
 	// Settings, if set, become the model's.
 	Settings *model.Settings `json:"settings,omitempty"`
@@ -99,6 +121,8 @@ func (r *Repair) Command() string {
 	switch {
 	case r.Op == Drop:
 		return "control drop --model " + r.Model
+	case r.Model == "" && r.Op == Reset:
+		return "state reset --all"
 	case r.Model == "":
 		return "state " + string(r.Op)
 	}
@@ -170,9 +194,9 @@ func Decode(record *stream.Record, group string) (*Record, error) {
 	if err := decoder.Decode(r); err != nil {
 		return nil, fmt.Errorf("the admin record at offset %d is damaged, or from a newer version: %w", record.Offset, err)
 	}
-	ofSettings := r.Type == ChangeSettings || r.Type == SettingsChanged || r.Type == SettingsRefused
+	ofSettings := r.Type == ChangeSettings || r.Type == SettingsChanged || r.Type == SettingsRefused || r.Type == Undone && r.Repair == nil
 	isRequest := r.Type == Prepare || r.Type == Swap || r.Type == Abandon
-	if !ofSettings && (r.Repair == nil || !isRequest && r.Outcome == nil) {
+	if !ofSettings && r.Type != Skipped && (r.Repair == nil || !isRequest && r.Outcome == nil) {
 		return nil, fmt.Errorf("the admin record at offset %d is incomplete", record.Offset)
 	}
 	return r, nil

@@ -39,8 +39,8 @@ func (r *rebuild) account() error {
 	for _, name := range slices.Sorted(maps.Keys(r.final)) {
 		totals.Add(rebuilt[name].Totals)
 		absent += r.absent[name]
-		if r.wasReset(name) {
-			notes = append(notes, fmt.Sprintf("  Learned again: what `weighvane state reset --model %s` had forgotten.", name))
+		if reset := r.undoneReset(name); reset != nil {
+			notes = append(notes, fmt.Sprintf("  Learned again for %s: what `weighvane %s` had forgotten.", name, reset.Command()))
 		}
 		was, counted := r.counted[name]
 		_, running := rebuilt[name]
@@ -82,14 +82,18 @@ func (r *rebuild) shortModel() string {
 	return ""
 }
 
-// wasReset reports whether a relearned model's last repair was a reset, which a rebuild undoes.
-func (r *rebuild) wasReset(name string) bool {
+// undoneReset returns a relearned model's last repair if that was a reset, which a rebuild undoes.
+func (r *rebuild) undoneReset(name string) *admin.Repair {
 	for _, step := range slices.Backward(r.history.Steps()) {
-		if step.Type == admin.Repaired && step.Repair.Covers(name) {
-			return step.Repair.Op == admin.Reset
+		switch {
+		case step.Type != admin.Repaired || !step.Repair.Covers(name):
+		case step.Repair.Op == admin.Reset && step.Offset > 0:
+			return step.Repair
+		default:
+			return nil
 		}
 	}
-	return false
+	return nil
 }
 
 // compare says how a model that was given so many events would lose or invent rounds, or returns "".

@@ -20,7 +20,7 @@ type barrier struct {
 }
 
 // readAdmin takes the requests among a batch's records. One that may change the answers to later
-// records becomes the session's barrier.
+// records becomes the session's barrier, and so does a report that is untrue of the state.
 func (s *session) readAdmin(records []stream.Record) {
 	for i := 0; i < len(records) && records[i].Offset < s.until; i++ {
 		request, err := admin.Decode(&records[i], s.Group.Name)
@@ -28,7 +28,8 @@ func (s *session) readAdmin(records []stream.Record) {
 		case err != nil:
 			s.logger.Error("ignoring an admin record", "error", err)
 		case request == nil:
-		case request.Type == admin.ChangeSettings, request.Type == admin.Swap && request.Repair.ID != s.mark.LastRepair:
+		case request.Type == admin.ChangeSettings, request.Type == admin.Swap && request.Repair.ID != s.mark.LastRepair,
+			s.mark.Contradicts(request, records[i].Offset):
 			s.barrier = &barrier{request, stored.FingerprintOf(records[:i+1])}
 			s.until = records[i].Offset
 		case request.Type == admin.Prepare && request.Repair.ID != s.mark.LastRepair:
@@ -49,8 +50,11 @@ func (s *session) passBarrier() {
 	}
 	s.offset++
 	s.mark.Last = s.barrier.last
-	if s.barrier.request.Type == admin.ChangeSettings {
-		s.changeSettings(s.barrier.request)
+	switch request := s.barrier.request; request.Type {
+	case admin.ChangeSettings:
+		s.changeSettings(request)
+	case admin.SettingsChanged, admin.Repaired, admin.Undone:
+		s.correct(request)
 	}
 }
 

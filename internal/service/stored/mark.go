@@ -3,6 +3,7 @@ package stored
 import (
 	"encoding/binary"
 	"encoding/json"
+	"maps"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -48,15 +49,26 @@ type Mark struct {
 	LastRepair string `json:"last_repair,omitempty"`
 	// Exclusions copies what the log says of them, for commands that read only the store.
 	Exclusions admin.Exclusions `json:"exclusions,omitempty"`
+
+	// Taken lists the latest reported changes that the state has.
+	Taken []Stamp `json:"taken,omitempty"`
+	// Checked is the offset before which a command has set the log's reports right for this state.
+	Checked int64 `json:"checked,omitempty"`
+	// Lost holds, by model, the repairs that the store has lost. The empty name stands for every model.
+	Lost map[string]admin.Op `json:"lost,omitempty"`
 }
 
 // Report notes a change of settings or a repair, and queues it for the log.
 func (m *Mark) Report(report *admin.Record) {
 	m.Unlogged = append(m.Unlogged, report)
 	m.SettingsAt = max(m.SettingsAt, report.SettingsAt())
+	if report.ReportsChange() {
+		m.take(report)
+	}
 	if report.Type != admin.Repaired {
 		return
 	}
+	maps.DeleteFunc(m.Lost, func(name string, _ admin.Op) bool { return report.Repair.Covers(name) })
 	m.LastRepair = report.Repair.ID
 	m.Exclusions = m.Exclusions.After(report)
 	// Settings that wait for their offset must not take the model back to those it had.

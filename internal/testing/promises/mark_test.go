@@ -23,9 +23,14 @@ func markOf(version int) *stored.Mark {
 	mark.SettingsAt = 30
 	mark.LastRepair = "repair"
 	mark.Exclusions = admin.Exclusions{"later": stretches}
+	mark.Taken = []stored.Stamp{{At: 30, Since: 8}}
+	mark.Checked = 11
+	mark.Lost = map[string]admin.Op{"later": admin.Reset}
 	mark.Unlogged = []*admin.Record{
 		{Type: admin.SettingsChanged, At: 10, Since: 6, Changes: changes},
 		{Type: admin.SettingsRefused, At: 20, Since: 7},
+		{Type: admin.Undone, At: 5, Since: 7, Changes: changes},
+		{Type: admin.Skipped, At: 25, Since: 8},
 		{
 			Type: admin.Repaired, At: 30, Since: 8,
 			Repair: &admin.Repair{

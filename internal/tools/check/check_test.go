@@ -19,6 +19,8 @@ import (
 
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/service"
+	"github.com/weighvane/weighvane/internal/service/admin"
+	"github.com/weighvane/weighvane/internal/service/stored"
 	"github.com/weighvane/weighvane/internal/testing/testenv"
 	"github.com/weighvane/weighvane/internal/tools/check"
 	"github.com/weighvane/weighvane/internal/tools/repair"
@@ -168,6 +170,11 @@ func TestEachProblemIsFoundWithItsRemedy(t *testing.T) {
 		"failure state: state_damaged stops partitions [2] | state reset --all": func(s *site) {
 			s.store()
 			s.redis.Client.HSet(s.Context(), "weighvane:{2}:state", "k:default:x", "damaged")
+		},
+		"warning state: lost `weighvane state reset --model default` on partitions [2] | again": func(s *site) {
+			s.store()
+			mark := stored.Mark{Topic: events, Partitions: 4, Partitioner: stream.Murmur2, Lost: map[string]admin.Op{"default": admin.Reset}}
+			s.redis.Client.HSet(s.Context(), "weighvane:{2}:state", stored.MarkName, mark.Entry().Value)
 		},
 		"failure state: log_replaced | --keep-learned": func(s *site) {
 			s.produce("1", by(stream.Murmur2, 4))

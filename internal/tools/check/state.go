@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/weighvane/weighvane/internal/engine"
@@ -74,11 +75,24 @@ func (c *checker) compareWithLog(ctx context.Context, f *findings) (string, erro
 	if unindexed != nil {
 		f.add(Failure, stored.IndexRemedy, "%v", unindexed)
 	}
+	warnOfLostRepairs(f, positions)
 	if lag > 0 && c.members == 0 && len(stops) == 0 {
 		f.add(Warning, "Start `weighvane run` before retention removes them",
 			"the state fits the settings and the log, but no instance is reading; records still to apply: %d", lag)
 	}
 	return fmt.Sprintf("fits the settings and the log; records still to apply: %d", lag), nil
+}
+
+func warnOfLostRepairs(f *findings, positions []repair.Position) {
+	lost := map[string][]int{}
+	for _, p := range positions {
+		for _, command := range p.LostRepairs() {
+			lost[command] = append(lost[command], p.Partition)
+		}
+	}
+	for _, command := range slices.Sorted(maps.Keys(lost)) {
+		f.add(Warning, runner.LostRepairRemedy, "the store has lost `weighvane %s` on partitions %v, which have the state from before it", command, lost[command])
+	}
 }
 
 func (c *checker) findDamage(ctx context.Context, partition, limit int) (*runner.Stop, error) {

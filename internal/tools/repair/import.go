@@ -175,6 +175,12 @@ func (d *Deployment) Import(ctx context.Context, a *Archive, replace bool, from 
 		if reached, _ := before[i].reached(); positions[i].replaced == "" && reached > s.Offset {
 			report.addf("  The service had come to offset %d, so it will answer the records before that again.", reached)
 		}
+		if err := d.reconcile(s, &positions[i], positions[i].offset, s.Mark.Contradicts, &report); err != nil {
+			return nil, err
+		}
+		if err := s.Flush(); err != nil {
+			return nil, err
+		}
 	}
 	return report, d.replaceAll(ctx, importCommand, before, staged)
 }
@@ -231,7 +237,7 @@ func (d *Deployment) move(ctx context.Context, old []*stored.Writer, work state.
 	return moved, engine.Move(from, to, func(key []byte) int { return d.Partitioner.Partition(key, count) })
 }
 
-// settle finishes a staged partition.
+// settle sets where a staged partition goes on. That takes effect at its next flush.
 func (d *Deployment) settle(s *stored.Writer, positions []Position, offset int64, moved bool) error {
 	if !moved && s.Mark.Partitions == 0 {
 		if err := d.stageEmpty(s, nil); err != nil {
@@ -244,5 +250,5 @@ func (d *Deployment) settle(s *stored.Writer, positions []Position, offset int64
 	if moved || positions[s.Partition].replaced != "" {
 		s.MarkInherited()
 	}
-	return s.Flush()
+	return nil
 }

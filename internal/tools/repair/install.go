@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/entries"
@@ -25,15 +26,32 @@ func (d *Deployment) point(s *stored.Writer, positions []Position, offset int64)
 	case p.replaced != "":
 		s.Mark = stored.Mark{SettingsAt: s.Mark.SettingsAt}
 	case offset != s.Offset:
-		// What was answered, and under which settings, is about other offsets. The reports of
-		// earlier repairs are still owed to the log, where later rebuilds look for exclusions.
-		owed := slices.DeleteFunc(slices.Clone(s.Mark.Unlogged), func(report *admin.Record) bool { return report.Since > offset })
-		s.Mark = stored.Mark{SettingsAt: s.Mark.SettingsAt, Exclusions: s.Mark.Exclusions, Unlogged: owed}
+		s.Mark = moved(&s.Mark, max(s.Offset, p.First), offset)
 	}
 	s.Mark.Topic, s.Mark.Partitions, s.Mark.Partitioner = d.Group.Topic, len(positions), d.Partitioner
 	s.Mark.TopicID = p.topicID
 	s.Mark.Last, s.Offset = last, offset
 	return err
+}
+
+// moved returns what still holds of a mark when its partition goes on from another offset. What was
+// answered, and under which settings, is about other offsets.
+func moved(old *stored.Mark, from, to int64) stored.Mark {
+	mark := stored.Mark{SettingsAt: old.SettingsAt, Exclusions: old.Exclusions, Taken: old.Taken, Checked: old.Checked, Lost: old.Lost}
+	// The reports of earlier repairs are still owed to the log, where later rebuilds look for exclusions.
+	mark.Unlogged = slices.DeleteFunc(slices.Clone(old.Unlogged), func(report *admin.Record) bool {
+		return report.Since > to && report.Type != admin.Undone
+	})
+	// Settings that are due have been obeyed, as far as the log can tell.
+	for _, change := range old.Pending {
+		if change.Offset <= min(from, to) {
+			mark.Pending = append(mark.Pending, change)
+		}
+	}
+	if to > from {
+		mark.Report(&admin.Record{Type: admin.Skipped, At: time.Now().UnixMilli(), Since: to})
+	}
+	return mark
 }
 
 // claim is the last step before the store changes. It fails if an instance has run since before
@@ -119,20 +137,9 @@ func (d *Deployment) replaceModel(ctx context.Context, command string, before []
 		if err := to.ReplaceModel(reports[i].Repair.Model, to, to.Scan, from); err != nil {
 			return err
 		}
-		note(&to.Mark, reports[i])
+		to.Mark.Report(reports[i])
 	}
 	return release(live)
-}
-
-// note leaves a repair's report for the next owner to append, unless it would tell a later replay
-// or rebuild nothing.
-func note(mark *stored.Mark, report *admin.Record) {
-	what := report.Repair
-	if what.Op != admin.Rebuild || len(report.Changes)+len(what.Skip)+len(what.Withdraw) > 0 || what.PresentSettings {
-		mark.Report(report)
-	} else {
-		mark.Exclusions = mark.Exclusions.After(report)
-	}
 }
 
 func urgeRerun(err *error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weighvane/weighvane/internal/engine"
 	"github.com/weighvane/weighvane/internal/engine/entries"
+	"github.com/weighvane/weighvane/internal/service/admin"
 	"github.com/weighvane/weighvane/internal/service/relearn"
 	"github.com/weighvane/weighvane/internal/service/runner"
 	"github.com/weighvane/weighvane/internal/service/stored"
@@ -171,6 +172,19 @@ func (p *Position) reached() (offset int64, known bool) {
 func (p *Position) Lag() int64 {
 	reached, _ := p.reached()
 	return max(p.End-max(reached, p.First), 0)
+}
+
+// LostRepairs returns the commands whose work the store has lost, and that have not been run again.
+func (p *Position) LostRepairs() (commands []string) {
+	if p.mark == nil {
+		return nil
+	}
+	for name, op := range p.mark.Lost {
+		lost := admin.Repair{Op: op, Model: name}
+		commands = append(commands, lost.Command())
+	}
+	slices.Sort(commands)
+	return commands
 }
 
 // resume returns where the partition goes on with the state that it has, and why if that is news.

@@ -43,6 +43,7 @@ func (d *Deployment) replace(ctx context.Context, what admin.Repair, positions [
 	var staged []*stored.Writer
 	var reports []*admin.Record
 	var outcomes []*admin.Outcome
+	var undone Report
 	for _, p := range positions {
 		if what.Model != "" && !p.stored {
 			continue
@@ -50,6 +51,11 @@ func (d *Deployment) replace(ctx context.Context, what admin.Repair, positions [
 		stage, report, err := d.stage(ctx, job, &what, positions, p.Partition)
 		if err != nil {
 			return nil, explain(err)
+		}
+		if what.Model == "" {
+			if err := d.reconcile(stage, &p, stage.Offset, madeAnew(stage), &undone); err != nil {
+				return nil, err
+			}
 		}
 		staged = append(staged, stage)
 		reports = append(reports, report)
@@ -60,7 +66,7 @@ func (d *Deployment) replace(ctx context.Context, what admin.Repair, positions [
 	}
 	switch report := describe(&what, outcomes); {
 	case what.Model == "":
-		return report, d.replaceAll(ctx, markedAs(&what), positions, staged)
+		return append(report, undone...), d.replaceAll(ctx, markedAs(&what), positions, staged)
 	case len(staged) == 0:
 		return Report{"The store has no state, so nothing was changed."}, nil
 	default:
@@ -92,7 +98,8 @@ func (d *Deployment) stage(ctx context.Context, job *relearn.Job, what *admin.Re
 	if p.mark != nil {
 		stage.Mark.Unlogged = p.mark.Unlogged
 		stage.Mark.SettingsAt = p.mark.SettingsAt
+		stage.Mark.Taken = p.mark.Taken
 	}
-	note(&stage.Mark, report)
+	stage.Mark.Report(report)
 	return stage.Writer, report, d.point(stage.Writer, positions, target.Offset)
 }

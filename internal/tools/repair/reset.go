@@ -41,14 +41,39 @@ func (d *Deployment) ResetAll(ctx context.Context, from From) (Report, error) {
 	report := Report{"Forgot everything that was learned."}
 	for i, s := range staged {
 		offset, why := restart(positions, i, from)
-		// Requests for settings that the log still has are older than this.
-		s.Mark.SettingsAt = settingsAt(positions)
-		if err := errors.Join(d.point(s, positions, offset), d.stageEmpty(s, used)); err != nil {
+		reached, _ := positions[i].reached()
+		if err := errors.Join(d.markReset(s, positions, offset), d.stageEmpty(s, used)); err != nil {
 			return nil, err
 		}
 		report.resumes(s, why)
+		if err := d.reconcile(s, &positions[i], reached, madeAnew(s), &report); err != nil {
+			return nil, err
+		}
 	}
 	return report, d.replaceAll(ctx, "reset --all", positions, staged)
+}
+
+// markReset gives an emptied partition its mark and offset, with the report of the reset.
+func (d *Deployment) markReset(s *stored.Writer, positions []Position, offset int64) error {
+	p := &positions[s.Partition]
+	former, err := d.formerSettings(s.Ctx, p)
+	if err != nil {
+		return err
+	}
+	if p.mark != nil {
+		s.Mark = stored.Mark{Unlogged: p.mark.Unlogged, Exclusions: p.mark.Exclusions, Taken: p.mark.Taken}
+	}
+	s.Offset, _ = p.reached()
+	// Requests for settings that the log still has are older than this.
+	s.Mark.SettingsAt = settingsAt(positions)
+	if err := d.point(s, positions, offset); err != nil {
+		return err
+	}
+	s.Mark.Report(&admin.Record{
+		Type: admin.Repaired, At: s.Mark.SettingsAt, Since: offset, Changes: admin.Between(former, d.Models),
+		Repair: &admin.Repair{Op: admin.Reset}, Outcome: &admin.Outcome{},
+	})
+	return nil
 }
 
 // restart returns where a partition goes on with no state.
@@ -159,6 +184,12 @@ func (d *Deployment) KeepLearned(ctx context.Context, from From) (Report, error)
 		}
 		planned = append(planned, s)
 		report.resumes(s, why)
+		if offset == p.offset && p.replaced == "" {
+			continue
+		}
+		if err := d.reconcile(s, &p, p.offset, s.Mark.Contradicts, &report); err != nil {
+			return nil, err
+		}
 	}
 	if len(planned) == 0 {
 		return nil, errors.New("the store has no state to keep; to set where an empty one starts, use `weighvane state reset --all --from`")

@@ -262,7 +262,7 @@ func (w *world) show() *repair.Overview { return must(repair.Show(w.Context(), w
 // timeless returns a mark without what depends on when, and how often, a command was run.
 func timeless(t *testing.T, value []byte) []byte {
 	mark := must(stored.ReadMark(stored.Source(func([]string) ([][]byte, error) { return [][]byte{value}, nil })))(t)
-	mark.SettingsAt, mark.Unlogged = 0, nil
+	mark.SettingsAt, mark.Unlogged, mark.Taken, mark.Checked = 0, nil, nil, 0
 	return mark.Entry().Value
 }
 

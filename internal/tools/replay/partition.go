@@ -128,6 +128,10 @@ func (p *partition) discover(record *stream.Record) {
 		return
 	}
 	p.ahead = p.stepsAfter(p.next - 1)
+	if !slices.Equal(p.pastRepairs(p.history.Steps()), p.pastRepairs(known)) {
+		p.warn(fmt.Sprintf("the service's state was changed before offset %d of partition %d, which a pipe showed too late: replay from a file",
+			record.Offset, p.number))
+	}
 	if missed := admin.Between(p.inForce, p.settingsAt(p.next-1)); len(missed) > 0 {
 		p.warn(fmt.Sprintf("the service answered records before offset %d of partition %d under other settings, "+
 			"which a pipe showed too late: replay from a file", record.Offset, p.number))
@@ -135,8 +139,19 @@ func (p *partition) discover(record *stream.Record) {
 	}
 }
 
+// pastRepairs returns the steps that rewrote or moved the state at offsets that have been replayed.
+func (p *partition) pastRepairs(steps []admin.Step) []admin.Step {
+	return slices.DeleteFunc(slices.Clone(steps), func(step admin.Step) bool {
+		return step.Offset >= p.next || step.Type != admin.Repaired && step.Type != admin.Skipped
+	})
+}
+
 // take changes the settings or the state as the service did.
 func (p *partition) take(step admin.Step) error {
+	if step.Type == admin.Skipped {
+		p.warn(fmt.Sprintf("the service skipped records before offset %d of partition %d, so its outputs can differ from these", step.Offset, p.number))
+		return nil
+	}
 	models := p.followed(step.Changes).Applied(p.inForce)
 	misfit := p.pipeline.Engine.Admits(models)
 	if step.Type != admin.Repaired && misfit != nil {
@@ -149,14 +164,21 @@ func (p *partition) take(step admin.Step) error {
 	var forgotten []string
 	switch {
 	case step.Type != admin.Repaired:
+	case step.Repair.Op == admin.Reset && step.Repair.Model == "":
+		// The service also forgot its clock, and took its automatic ids from above those of every partition.
+		p.warnOfRepair(step)
+		used, err := engine.HighestIDs(p.saved)
+		if err != nil {
+			return err
+		}
+		forgotten = slices.Sorted(maps.Keys(used))
 	case step.Repair.Op != admin.Rebuild:
 		forgotten = []string{step.Repair.Model}
 	case misfit != nil:
 		forgotten = slices.Sorted(maps.Keys(step.Changes))
 		fallthrough
 	default:
-		p.warn(fmt.Sprintf("`weighvane %s` replaced the service's state at offset %d of partition %d, so its later outputs can differ from these",
-			step.Repair.Command(), step.Offset, p.number))
+		p.warnOfRepair(step)
 	}
 	for _, name := range forgotten {
 		if err := p.forget(name, models); err != nil {
@@ -164,6 +186,11 @@ func (p *partition) take(step admin.Step) error {
 		}
 	}
 	return p.open(models)
+}
+
+func (p *partition) warnOfRepair(step admin.Step) {
+	p.warn(fmt.Sprintf("`weighvane %s` replaced the service's state at offset %d of partition %d, so its later outputs can differ from these",
+		step.Repair.Command(), step.Offset, p.number))
 }
 
 // forget resets or drops a model in the saved state.
