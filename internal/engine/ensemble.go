@@ -25,7 +25,7 @@ func (e *ensemble) mayHave(k *keyState, name string) bool {
 
 func (e *ensemble) apply(key []byte, event *Event) *input.Fault {
 	blankMissing(event.Losses)
-	if !e.model.Loss.Labels { // NA can be a label.
+	if !e.model.Loss.Labels && event.PlainAdvice.Order == 0 { // NA can be a label.
 		blankMissing(event.Advice)
 	}
 	if len(event.Losses) > 0 {
@@ -58,7 +58,7 @@ func (e *ensemble) combine(dst *learner.Prediction, k *keyState, r *round, event
 	if fault := r.checkRoom(); fault != nil {
 		return nil, fault
 	}
-	advice := learner.Submission{Forecasts: event.Advice, Fresh: len(event.Advice), Horizon: event.Horizon, Outcome: outcome}
+	advice := learner.Submission{Forecasts: event.Advice, Fresh: len(event.Advice), Plain: event.PlainAdvice, Horizon: event.Horizon, Outcome: outcome}
 	var failures uint64
 	if len(e.model.Builtins) > 0 || r != nil && len(r.held) > 0 {
 		e.forecasts = append(e.forecasts[:0], event.Advice...)
@@ -70,7 +70,7 @@ func (e *ensemble) combine(dst *learner.Prediction, k *keyState, r *round, event
 		if r != nil {
 			e.forecasts = r.appendHeld(e.forecasts, event.Horizon)
 		}
-		advice.Forecasts = e.forecasts
+		advice.Forecasts, advice.Plain = e.forecasts, input.Plain{}
 	}
 	l, fault := e.accept(k, dst, &advice)
 	if fault != nil {

@@ -80,10 +80,15 @@ type Event struct {
 	Horizon int
 	Quiet   bool
 
-	Value    input.Datum
-	Advice   []input.Named
-	Losses   []input.Named
-	Features []input.Named
+	// prefetched is the key that Prefetch found for the event.
+	prefetched *keyState
+
+	Value  input.Datum
+	Advice []input.Named
+	// PlainAdvice, if set, repeats Advice.
+	PlainAdvice input.Plain
+	Losses      []input.Named
+	Features    []input.Named
 
 	Unit []byte
 	// Eligible is read only when HasEligible is set: an empty list is an error, not "all".
@@ -106,10 +111,10 @@ type Event struct {
 	TickSource TickSource
 	// Seen, in an owner's tick, is an offset that the log had reached before the owner read the time.
 	Seen int64
-
-	// prefetched is the key that Prefetch found for the event.
-	prefetched *keyState
 }
+
+// Release lets go of what Prefetch found for the event, which would otherwise stay in memory.
+func (e *Event) Release() { e.prefetched = nil }
 
 func (e *Event) isTick() bool { return e.Type == TickEvent && e.Fault == nil }
 

@@ -107,8 +107,11 @@ func (e *Engine) Warm(events []Event) {
 	}
 	// Another core may have decoded them.
 	for i := range events {
-		prefetch.Slice(events[i].Advice)
-		prefetch.Slice(events[i].Origin.Text)
+		if plain := &events[i].PlainAdvice; plain.Order != 0 {
+			prefetch.Slice(plain.Numbers)
+		} else {
+			prefetch.Slice(events[i].Advice)
+		}
 	}
 	e.warm(keys)
 }

@@ -23,6 +23,21 @@ func (m *Model) checkNumber(x float64) *input.Fault {
 	return nil
 }
 
+// PlainRange returns the least and greatest forecast of NumberForm that is neither refused nor clamped.
+func (m *Model) PlainRange() (low, high float64) {
+	low, high = -input.MaxMagnitude, input.MaxMagnitude
+	switch {
+	case m.Ranged:
+		low, high = m.Low, m.High
+	case m.Loss.Probabilities:
+		low, high = 0, 1
+	}
+	if m.Loss.PriceRatios {
+		low = max(low, 0)
+	}
+	return low, high
+}
+
 // CheckForecast returns the form and width of one expert's forecast, which must not be absent.
 func (m *Model) CheckForecast(d *input.Datum) (Form, int, *input.Fault) {
 	switch {

@@ -190,14 +190,18 @@ func (d *Decoder) readMended(text []byte, layout *node, first error) error {
 func (d *Decoder) readText(text []byte, layout *node) error {
 	d.source = text
 	advice, losses, features := len(d.named[adviceField]), len(d.named[lossesField]), len(d.named[featuresField])
-	var err error
-	if !d.recall(layout) {
-		err = d.tokenize(layout)
+	recalled := d.recall(layout)
+	if !recalled {
+		if err := d.tokenize(layout); err != nil {
+			return err
+		}
 	}
-	if event := d.event; err == nil {
-		event.Advice, event.Losses, event.Features = d.named[adviceField][advice:], d.named[lossesField][losses:], d.named[featuresField][features:]
+	event := d.event
+	event.Advice, event.Losses, event.Features = d.named[adviceField][advice:], d.named[lossesField][losses:], d.named[featuresField][features:]
+	if recalled && len(event.Advice) > 0 {
+		event.PlainAdvice = d.plain(event.Advice)
 	}
-	return err
+	return nil
 }
 
 func (d *Decoder) tokenize(layout *node) error {

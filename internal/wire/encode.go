@@ -158,9 +158,17 @@ func appendList(dst []byte, numbers []float64, stride int) []byte {
 	return append(dst, ']')
 }
 
+// standsForItself marks the bytes that need no escape, and no check that they are UTF-8.
+var standsForItself = func() (plain [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		plain[c] = c != '"' && c != '\\'
+	}
+	return plain
+}()
+
 func appendText[T string | []byte](dst []byte, text T) []byte {
 	for i := range len(text) {
-		if c := text[i]; c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf {
+		if !standsForItself[text[i]] {
 			dst, _ = jsontext.AppendQuote(dst, text) // bytes that are not UTF-8 are written as U+FFFD
 			return dst
 		}

@@ -1,9 +1,9 @@
 package wire
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
-	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -29,16 +29,38 @@ func appendNumber(dst []byte, x float64) []byte {
 		dst = append(dst, '-')
 	}
 	digits, decimals := shortestDecimal(size)
-	var buffer [20]byte
-	text := strconv.AppendUint(buffer[:0], digits, 10)
-	if whole := len(text) - decimals; whole > 0 {
-		dst = append(dst, text[:whole]...)
-		if decimals == 0 {
-			return dst
-		}
-		return append(append(dst, '.'), text[whole:]...)
+	return appendDecimal(dst, digits, decimals)
+}
+
+// appendDecimal appends digits/10^decimals, without needless zeros. Digits must have 16 or 17
+// places, and decimals be at most 22.
+func appendDecimal(dst []byte, digits uint64, decimals int) []byte {
+	const places, zeros = 24, 0x3030303030303030
+	top, middle, low := digits/1e16, spreadDigits(digits/1e8%1e8), spreadDigits(digits%1e8)
+	var text [places]byte
+	binary.LittleEndian.PutUint64(text[0:], zeros|top<<56)
+	binary.LittleEndian.PutUint64(text[8:], zeros|middle)
+	binary.LittleEndian.PutUint64(text[16:], zeros|low)
+	point := places - decimals
+	first, end := min(8-int(min(top, 1)), point-1), places-bits.LeadingZeros64(low)/8
+	if low == 0 {
+		end -= bits.LeadingZeros64(middle) / 8
 	}
-	return append(append(dst, "0.00000"[:2+decimals-len(text)]...), text...)
+	dst = append(dst, text[first:point]...)
+	if end <= point {
+		return dst
+	}
+	return append(append(dst, '.'), text[point:end]...)
+}
+
+// spreadDigits gives each of a number's eight digits a byte, the first digit the lowest. Each step
+// halves every lane at once, and its multiplication and shift are a division by 100, then by 10.
+func spreadDigits(n uint64) uint64 {
+	fours := n/1e4 | n%1e4<<32
+	hundreds := fours * 10486 >> 20 & 0x0000007f0000007f
+	twos := hundreds | (fours-100*hundreds)<<16
+	tens := twos * 103 >> 10 & 0x000f000f000f000f
+	return tens | (twos-10*tens)<<8
 }
 
 var powersOfFive = func() (powers [23]uint64) {
@@ -49,8 +71,8 @@ var powersOfFive = func() (powers [23]uint64) {
 	return powers
 }()
 
-// shortestDecimal returns the shortest digits/10^decimals that reads back as x, and of several the
-// nearest. x must be in the plain range, and no power of two, so that its neighbours are equally far.
+// shortestDecimal returns, padded with zeros, the shortest digits/10^decimals that reads back as x, and of
+// several the nearest. x must be in the plain range, and no power of two, so that its neighbours are equally far.
 func shortestDecimal(x float64) (digits uint64, decimals int) {
 	raw := math.Float64bits(x)
 	mantissa, halvings := raw&(1<<fractionBits-1)|1<<fractionBits, 1075-int(raw>>fractionBits)
@@ -66,23 +88,11 @@ func shortestDecimal(x float64) (digits uint64, decimals int) {
 	below, _ := scale(2*mantissa - 1)
 	above, _ := scale(2*mantissa + 1)
 	if tens := above / 10; 10*tens > below {
-		return trimZeros(tens, decimals-1)
+		return 10 * tens, decimals
 	}
 	digits, fraction := scale(2 * mantissa)
 	if fraction > 1<<63 || fraction == 1<<63 && digits%2 == 1 {
 		digits++
-	}
-	return digits, decimals
-}
-
-func trimZeros(digits uint64, decimals int) (uint64, int) {
-	for decimals >= 4 && digits%10_000 == 0 {
-		digits /= 10_000
-		decimals -= 4
-	}
-	for decimals > 0 && digits%10 == 0 {
-		digits /= 10
-		decimals--
 	}
 	return digits, decimals
 }

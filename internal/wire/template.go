@@ -24,6 +24,8 @@ type template struct {
 	layout *node
 	text   []byte
 	slots  []slot
+	// order stands for the names of the advice, which all events that fit have in common.
+	order input.NameOrder
 	paths
 }
 
@@ -54,6 +56,7 @@ func (d *Decoder) remember(layout *node) {
 		return
 	}
 	d.draft.layout, d.draft.text, d.draft.paths = layout, append(d.draft.text[:0], d.source...), d.paths
+	d.draft.order = input.NewNameOrder()
 	d.draft, d.templates[maxTemplates-1] = d.templates[maxTemplates-1], d.draft
 	d.promote(maxTemplates - 1)
 }
@@ -125,6 +128,19 @@ func (d *Decoder) fill(t *template) {
 			named.Datum = scalarValue(raw, 0).Datum
 		}
 	}
+}
+
+// plain repeats the advice of the event just recalled, if all of it is numbers.
+func (d *Decoder) plain(advice []input.Named) input.Plain {
+	start := len(d.numbers)
+	for i := range advice {
+		if advice[i].Shape != input.Number {
+			d.numbers = d.numbers[:start]
+			return input.Plain{}
+		}
+		d.numbers = append(d.numbers, advice[i].Number)
+	}
+	return input.Plain{Order: d.templates[0].order, Numbers: d.numbers[start:]}
 }
 
 func startsNumber(c byte) bool { return c-'0' <= 9 || c == '-' }

@@ -6,11 +6,13 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/engine/input"
 	"github.com/weighvane/weighvane/internal/model"
 )
 
@@ -31,9 +33,24 @@ var (
 	}
 )
 
+// namesByOrder holds the names that each input.NameOrder has stood for.
+var namesByOrder sync.Map
+
 func requireSameAsAFreshDecoder(t *testing.T, used *Decoder, text string) {
 	var event engine.Event
 	used.Decode([]byte(text), &event)
+	if plain := event.PlainAdvice; plain.Order != 0 {
+		var names []string
+		for i, said := range event.Advice {
+			require.Equal(t, input.Number, said.Shape, text)
+			require.Equal(t, math.Float64bits(said.Number), math.Float64bits(plain.Numbers[i]), text)
+			names = append(names, string(said.Name))
+		}
+		require.Len(t, plain.Numbers, len(names))
+		earlier, _ := namesByOrder.LoadOrStore(plain.Order, names)
+		require.Equal(t, earlier, names, text)
+		event.PlainAdvice = input.Plain{}
+	}
 	// Printing makes no difference between nil and empty, and shows the sign of 0.
 	describe := func(e engine.Event) string {
 		fault := e.Fault

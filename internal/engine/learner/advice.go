@@ -36,13 +36,19 @@ func (a *Advice) mask() []bool {
 
 // reset makes advice in which everyone sleeps.
 func (a *Advice) reset(r *Roster, form model.Form, width int) {
-	n := len(r.Names)
-	*a = Advice{
-		Roster: r, Form: form, Width: width, Awake: sized(a.Awake, n), Forecasts: sized(a.Forecasts, n*width),
-		labels: a.labels[:0], hasSleepers: true,
-	}
+	a.resize(r, form, width)
+	a.hasSleepers = true
 	clear(a.Awake)
 	clear(a.Forecasts)
+}
+
+// resize leaves it to the caller to say who is awake, and with what forecast.
+func (a *Advice) resize(r *Roster, form model.Form, width int) {
+	n := len(r.Names)
+	a.Roster, a.Form, a.Width = r, form, width
+	a.Awake = sized(a.Awake, n)
+	a.Forecasts = sized(a.Forecasts, n*width)
+	a.labels = a.labels[:0]
 }
 
 func (a *Advice) noteSleepers() { a.hasSleepers = slices.Contains(a.Awake, false) }

@@ -13,6 +13,8 @@ type Submission struct {
 	// the same name that stands before it.
 	Forecasts []input.Named
 	Fresh     int
+	// Plain, if set, repeats all of Forecasts.
+	Plain input.Plain
 	// Losses is true if the "forecasts" are the experts' losses.
 	Losses  bool
 	Horizon int
@@ -74,15 +76,25 @@ func (s *Submission) checkRound(m *model.Model) (form model.Form, width int, fau
 		if len(m.Builtins) > 0 {
 			fault.Detail += "; to give the built-in ones history, send past outcomes without an id"
 		}
-	case s.Outcome != nil && s.Outcome.Shape != input.Absent:
-		fault = m.CheckOutcomeFits(s.Outcome, form, width)
+	default:
+		fault = s.checkOutcome(m, form, width)
 	}
 	return form, width, fault
+}
+
+func (s *Submission) checkOutcome(m *model.Model, form model.Form, width int) *input.Fault {
+	if s.Outcome == nil || s.Outcome.Shape == input.Absent {
+		return nil
+	}
+	return m.CheckOutcomeFits(s.Outcome, form, width)
 }
 
 // Accept checks a submission and, only if nothing is wrong, lets new experts join and writes the
 // advice to dst. It returns the learner of the horizon, and how many numbers had to be clamped.
 func (set *Set) Accept(w *Workspace, dst *Advice, s *Submission) (l *Learner, clamps uint64, fault *input.Fault) {
+	if l := set.acceptPlain(w, dst, s); l != nil {
+		return l, 0, nil
+	}
 	form, width, fault := s.checkRound(w.model)
 	if fault != nil {
 		return nil, 0, fault
@@ -117,6 +129,7 @@ func (set *Set) Accept(w *Workspace, dst *Advice, s *Submission) (l *Learner, cl
 		}
 	}
 	dst.noteSleepers()
+	w.known.remember(s, dst, places)
 	return l, clamps, nil
 }
 

@@ -17,6 +17,7 @@ type Workspace struct {
 	// advice is likely to have the same.
 	firstNames  []string
 	firstRoster *Roster
+	known       knownOrder
 	// ruleBytes remembers the model's RuleBytes, by the number of experts.
 	ruleBytes map[int]int
 	grown     bool

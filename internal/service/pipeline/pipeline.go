@@ -151,7 +151,7 @@ func (p *Pipeline) visitChunk(c *chunk, visit func(*stream.Record, *engine.Event
 				p.Engine.Warm(c.events[i:])
 			}
 			err = visit(&c.records[i], &c.events[i])
-			c.events[i] = engine.Event{} // It would keep its key in memory.
+			c.events[i].Release()
 		}
 		if err != nil {
 			return err

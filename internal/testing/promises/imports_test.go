@@ -45,7 +45,7 @@ func readLayers(t *testing.T) (rows layers) {
 }
 
 // Pure packages compute, and know nothing of Kafka, Redis, files or the network.
-var pure = []string{"internal/base/vec", "internal/base/codec", "internal/base/ridge", "aggregator", "experts", "internal/model", "internal/engine", "internal/wire"}
+var pure = []string{"internal/base/vec", "internal/base/codec", "internal/base/prefetch", "internal/base/ridge", "aggregator", "experts", "internal/model", "internal/engine", "internal/wire"}
 
 var (
 	forTests      = []string{"internal/testing/testenv", "internal/web/httpapi/apitest"}
