@@ -38,6 +38,8 @@ type Output struct {
 type Pipeline struct {
 	Engine *engine.Engine
 	layout layout
+	// outputBytesEach is what a record caused in the last call of Advance.
+	outputBytesEach int
 }
 
 // Open fails as engine.Open does.
@@ -75,6 +77,7 @@ var errEnough = errors.New("enough")
 // outputBytes. It always gets some work done, and returns how many records it has finished. If
 // the engine is Paused, it has begun the next, which the next call must begin with.
 func (p *Pipeline) Advance(records []stream.Record, outputBytes int, emit func(*Output)) (done int, err error) {
+	records = records[:p.likelyDone(len(records), outputBytes)]
 	b := takeBuffers(p.layout)
 	defer b.release()
 	sink := &b.sink
@@ -98,10 +101,20 @@ func (p *Pipeline) Advance(records []stream.Record, outputBytes int, emit func(*
 		}
 		return nil
 	})
+	if done > 0 {
+		p.outputBytesEach = sink.outputBytes / done
+	}
 	if errors.Is(err, errEnough) {
 		return done, nil
 	}
 	return done, err
+}
+
+// likelyDone divides records evenly among as many calls as their outputs are likely to need, and
+// returns the share of one. Records that were decoded ahead and not applied would be decoded again.
+func (p *Pipeline) likelyDone(records, outputBytes int) int {
+	calls := records*p.outputBytesEach/outputBytes + 1
+	return (records + calls - 1) / calls
 }
 
 // Each decodes the records and loads the state that they need, but leaves applying them to visit,

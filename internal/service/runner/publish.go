@@ -64,7 +64,7 @@ func (s *session) deliver(p publishTask) {
 	if p.events > 0 {
 		s.Observer.Answered(p.events, time.Since(p.fetchedAt))
 	}
-	if bytes <= s.account.spareBytes(s.account.budget.Outputs()/maxUnpublished) {
+	if bytes*int64(len(s.spare)+1) <= s.account.spareBytes(s.account.budget.Outputs()) {
 		s.spare <- p.outbox
 	}
 	s.unpublished.Add(-1)

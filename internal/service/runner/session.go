@@ -22,7 +22,7 @@ const (
 	fetchWait  = time.Second
 	pulseEvery = 100 * time.Millisecond
 	// maxUnpublished is how many turns' outputs may be on their way.
-	maxUnpublished = 2
+	maxUnpublished = 4
 )
 
 // A session is work on a partition under one lease and one set of settings. Its stages overlap:
