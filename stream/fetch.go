@@ -172,9 +172,10 @@ func fetchedPartition(response *kmsg.FetchResponse) (*kmsg.FetchResponseTopicPar
 	if len(response.Topics) == 0 { // A client over its quota gets an empty reply.
 		return nil, kerr.ThrottlingQuotaExceeded
 	}
-	fetched, err := only(response.Topics[0].Partitions)
-	if err != nil {
+	partitions := response.Topics[0].Partitions
+	if _, err := only(partitions); err != nil {
 		return nil, err
 	}
-	return &fetched, kerr.ErrorForCode(fetched.ErrorCode)
+	fetched := &partitions[0]
+	return fetched, kerr.ErrorForCode(fetched.ErrorCode)
 }

@@ -15,10 +15,9 @@ const (
 	outsideHeap = 48 << 20
 	// leastHeap is the lowest limit given to Go. Under it the collector would run all the time.
 	leastHeap = 96 << 20
-	// Between collections the heap may grow by slackBytes or by slackPercent, whichever is more.
-	// Go's default, 100%, collects a small heap too often and doubles a large one.
-	slackBytes   = 64 << 20
-	slackPercent = 25
+	// Between collections the heap may grow by half, within these bounds, or by a quarter if that is
+	// more. Go's default, 100%, collects a small heap too often and doubles a large one.
+	leastSlackBytes, mostSlackBytes = 16 << 20, 64 << 20
 	// livePercent of the heap's limit may be in use. The rest is room for garbage.
 	livePercent = 75
 	// A small heap leaves leastGarbageBytes, or half of itself, since the collector's work grows
@@ -45,11 +44,17 @@ func (b *Budget) Govern(ctx context.Context) {
 			b.adjust(live)
 		}
 		// Setting it stops the world, so it is set only when it changes.
-		if wanted := int(max(100*slackBytes/max(live, slackBytes/4), slackPercent)); paced && wanted != percent {
+		if wanted := slackPercent(live); paced && wanted != percent {
 			percent = wanted
 			debug.SetGCPercent(percent)
 		}
 	}
+}
+
+// slackPercent is how far a heap with so many bytes in use may grow.
+func slackPercent(live int64) int {
+	slack := max(min(max(live/2, leastSlackBytes), mostSlackBytes), live/4)
+	return int(100 * slack / max(live, leastSlackBytes/4))
 }
 
 func (b *Budget) heapLimit() int64 { return max(b.total-outsideHeap, leastHeap) }

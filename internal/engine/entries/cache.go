@@ -1,6 +1,10 @@
 package entries
 
-import "maps"
+import (
+	"maps"
+
+	"github.com/weighvane/weighvane/internal/base/prefetch"
+)
 
 // Source reads what earlier checkpoints stored.
 type Source interface {
@@ -20,8 +24,8 @@ type Cache struct {
 	order []Entry
 	// most is the greatest number of entries that the map has held, and still has memory for.
 	most int
-	// wanted holds the names that the next Load reads.
-	wanted []string
+	// wanted holds the placeholders that the next Load fills in.
+	wanted []Entry
 	// resident is the sum of the entries' sizes.
 	resident int64
 	room     Room
@@ -82,28 +86,26 @@ func (c *Cache) Want(name []byte) Entry {
 	}
 	entry := c.placeholder(string(name))
 	c.insert(entry)
-	c.wanted = append(c.wanted, entry.header().name)
+	c.wanted = append(c.wanted, entry)
 	return entry
 }
 
 // Wanted returns the entries that the next Load will fill in.
-func (c *Cache) Wanted() []Entry {
-	wanted := make([]Entry, len(c.wanted))
-	for i, name := range c.wanted {
-		wanted[i] = c.entries[name]
-	}
-	return wanted
-}
+func (c *Cache) Wanted() []Entry { return c.wanted }
 
 // WantedCount is the length of Wanted.
 func (c *Cache) WantedCount() int { return len(c.wanted) }
 
 // Load reads all wanted entries from the source at once.
 func (c *Cache) Load() {
-	names := c.wanted
-	c.wanted = c.wanted[:0]
-	if len(names) == 0 || c.err != nil {
+	wanted := c.wanted
+	c.wanted = nil
+	if len(wanted) == 0 || c.err != nil {
 		return
+	}
+	names := make([]string, len(wanted))
+	for i, entry := range wanted {
+		names[i] = entry.header().name
 	}
 	values, err := c.source.Load(names)
 	if err != nil {
@@ -114,7 +116,7 @@ func (c *Cache) Load() {
 		if value == nil {
 			continue
 		}
-		entry := c.entries[names[i]]
+		entry := wanted[i]
 		if err := Decode(entry, value); err != nil {
 			c.err = err
 			c.entries[names[i]] = c.placeholder(names[i]) // the other is half filled in
@@ -189,6 +191,15 @@ func (c *Cache) evict(h *Header) {
 // Resident returns the number of entries in memory and an estimate of the bytes they take.
 func (c *Cache) Resident() (entries int, bytes int64) { return len(c.entries), c.resident }
 
+// prefetchOrder prepares entries that Trim will soon reach. They have long left the CPU's cache.
+func (c *Cache) prefetchOrder() {
+	const ahead = 8
+	if len(c.order) > 2*ahead {
+		prefetch.Value(c.order[2*ahead].header())
+		prefetch.Text(c.order[ahead].header().name)
+	}
+}
+
 // Trim evicts stored entries, those not used lately first, until about budget bytes are left.
 // It reports whether that was possible: entries that await a checkpoint must stay.
 func (c *Cache) Trim(budget int64) bool {
@@ -198,6 +209,7 @@ func (c *Cache) Trim(budget int64) bool {
 	c.most = max(c.most, len(c.entries))
 	target := budget - budget/32
 	for steps := 2 * len(c.order); steps > 0 && len(c.order) > 0 && c.resident > target; steps-- {
+		c.prefetchOrder()
 		entry := c.order[0]
 		c.order[0], c.order = nil, c.order[1:]
 		switch h := entry.header(); {
