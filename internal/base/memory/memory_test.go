@@ -50,3 +50,9 @@ func TestAPoolMakesCallersWaitAndServesOneThatIsTooLargeAlone(t *testing.T) {
 		assert.False(t, ok)
 	})
 }
+
+func TestAHeapGrowsByHalfWithinBoundsAndByAtLeastAQuarter(t *testing.T) {
+	for liveMiB, percent := range map[int64]int{0: 400, 8: 200, 16: 100, 32: 50, 128: 50, 160: 40, 256: 25, 4096: 25} {
+		assert.Equal(t, percent, slackPercent(liveMiB<<20), "%d MiB", liveMiB)
+	}
+}

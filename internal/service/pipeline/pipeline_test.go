@@ -135,3 +135,16 @@ func TestAWarmKeyAllocatesNothing(t *testing.T) {
 		require.Equal(t, 6*2*len(records), outputs)
 	}
 }
+
+func TestRecordsAreDividedEvenlyOnceTheirOutputsAreKnown(t *testing.T) {
+	p, _ := open(t)
+	records := recordsOf(slices.Repeat([]string{`{"model":"load","advice":{"a":1},"value":1}`}, 1000)...)
+	advance := func(records []stream.Record) int {
+		done, err := p.Advance(records, 100_000, func(*Output) {})
+		require.NoError(t, err)
+		return done
+	}
+	fit := advance(records)
+	require.Less(t, fit, len(records)/2)
+	require.InDelta(t, 0.6*float64(fit), advance(records[:fit*12/10]), 1)
+}

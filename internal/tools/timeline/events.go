@@ -20,7 +20,9 @@ type eventMaker struct {
 	event  engine.Event
 	advice []input.Named
 	// columns gives the table's expert for each of advice, which is in the engine's order.
-	columns    []int
+	columns []int
+	// plain has room for the advice as numbers.
+	plain      input.Plain
 	model, key []byte
 	slots      slots
 }
@@ -34,27 +36,34 @@ func (t *Timeline) newEventMaker() *eventMaker {
 	for _, column := range m.columns {
 		m.advice = append(m.advice, input.Named{Name: []byte(t.source.Experts[column])})
 	}
+	m.plain = input.Plain{Order: input.NewNameOrder(), Numbers: make([]float64, len(m.advice))}
 	return m
 }
 
 // predict is an event with a row's forecasts.
 func (m *eventMaker) predict(row *table.Round, id []byte) *engine.Event {
 	levels := len(m.source.Taus)
+	isPlain := true
 	for i, column := range m.columns {
 		said := &m.advice[i].Datum
 		switch {
 		case m.source.Labels:
 			*said = label(row.Labels[column])
-		case levels == 0:
-			*said = number(row.Advice[column])
-		case math.IsNaN(row.Advice[column*levels]):
+		case math.IsNaN(row.Advice[column*max(levels, 1)]):
 			*said = input.Datum{}
+		case levels == 0:
+			said.Shape, said.Number = input.Number, row.Advice[column]
 		default:
 			*said = input.Datum{Shape: input.List, List: row.Advice[column*levels:][:levels]}
 		}
+		m.plain.Numbers[i] = said.Number
+		isPlain = isPlain && said.Shape == input.Number
 	}
 	e := m.outcome(row.Key, id, input.Datum{})
 	e.Type, e.Advice, e.Horizon = engine.PredictEvent, m.advice, row.Horizon
+	if isPlain {
+		e.PlainAdvice = m.plain
+	}
 	return e
 }
 
@@ -64,6 +73,7 @@ func (m *eventMaker) outcome(key string, id []byte, value input.Datum) *engine.E
 	e := &m.event
 	e.Type, e.Model, e.Key, e.ID = engine.OutcomeEvent, m.model, m.key, id
 	e.Value, e.Advice, e.Horizon = value, nil, 0
+	e.PlainAdvice = input.Plain{}
 	return e
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weighvane/weighvane/internal/base/prefetch"
 	"github.com/weighvane/weighvane/internal/tools/table"
 )
 
@@ -13,6 +14,8 @@ const (
 	// A batch holds about this many cells, so that it stays in the processor's cache.
 	batchCells = 16 << 10
 	batches    = 4
+	// prefetchAhead is in rows.
+	prefetchAhead = 2
 )
 
 // readAhead yields the table's rounds, which another goroutine parses meanwhile. Each lasts until
@@ -47,6 +50,11 @@ func readAhead(source *table.Forecasts, watch func(*table.Round)) iter.Seq[*tabl
 		defer stopped.Store(true)
 		for batch := range full {
 			for i := range batch {
+				// The other core wrote them.
+				if i+2*prefetchAhead < len(batch) {
+					prefetch.Value(&batch[i+2*prefetchAhead])
+					prefetch.Slice(batch[i+prefetchAhead].Advice)
+				}
 				if !yield(&batch[i]) {
 					return
 				}
