@@ -15,9 +15,6 @@ const (
 	outsideHeap = 48 << 20
 	// leastHeap is the lowest limit given to Go. Under it the collector would run all the time.
 	leastHeap = 96 << 20
-	// Between collections the heap may grow by half, within these bounds, or by a quarter if that is
-	// more. Go's default, 100%, collects a small heap too often and doubles a large one.
-	leastSlackBytes, mostSlackBytes = 16 << 20, 64 << 20
 	// livePercent of the heap's limit may be in use. The rest is room for garbage.
 	livePercent = 75
 	// A small heap leaves leastGarbageBytes, or half of itself, since the collector's work grows
@@ -33,7 +30,8 @@ func (b *Budget) Govern(ctx context.Context) {
 		debug.SetMemoryLimit(b.heapLimit())
 	}
 	paced := os.Getenv("GOGC") == ""
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}, {Name: "/gc/heap/allocs:bytes"}}
+	var pace pacer
 	var percent int
 	var collections uint64
 	for running := true; running; running = clock.Sleep(ctx, governEvery) {
@@ -43,18 +41,13 @@ func (b *Budget) Govern(ctx context.Context) {
 			collections = seen
 			b.adjust(live)
 		}
+		pace.observe(time.Now(), samples[2].Value.Uint64())
 		// Setting it stops the world, so it is set only when it changes.
-		if wanted := slackPercent(live); paced && wanted != percent {
+		if wanted := pace.percent(live); paced && wanted != percent {
 			percent = wanted
 			debug.SetGCPercent(percent)
 		}
 	}
-}
-
-// slackPercent is how far a heap with so many bytes in use may grow.
-func slackPercent(live int64) int {
-	slack := max(min(max(live/2, leastSlackBytes), mostSlackBytes), live/4)
-	return int(100 * slack / max(live, leastSlackBytes/4))
 }
 
 func (b *Budget) heapLimit() int64 { return max(b.total-outsideHeap, leastHeap) }

@@ -51,8 +51,27 @@ func TestAPoolMakesCallersWaitAndServesOneThatIsTooLargeAlone(t *testing.T) {
 	})
 }
 
-func TestAHeapGrowsByHalfWithinBoundsAndByAtLeastAQuarter(t *testing.T) {
-	for liveMiB, percent := range map[int64]int{0: 400, 8: 200, 16: 100, 32: 50, 128: 50, 160: 40, 256: 25, 4096: 25} {
-		assert.Equal(t, percent, slackPercent(liveMiB<<20), "%d MiB", liveMiB)
+func TestTheHeapGrowsFurtherOnlyUnderLastingAllocation(t *testing.T) {
+	var pace pacer
+	var now time.Time
+	var allocated uint64
+	second := func(mebibytes uint64) {
+		now = now.Add(time.Second)
+		allocated += mebibytes << 20
+		pace.observe(now, allocated)
 	}
+	second(500)
+	assert.Equal(t, 50, pace.percent(32<<20), "a burst leaves it at 16 MiB")
+	second(8)
+	assert.Equal(t, 125, pace.percent(32<<20), "five seconds make 40 MiB")
+	second(500)
+	second(500)
+	assert.Equal(t, 200, pace.percent(32<<20), "64 MiB at most")
+	assert.Equal(t, 25, pace.percent(4<<30), "but always a quarter")
+	for range 60 {
+		second(0)
+	}
+	assert.Equal(t, 200, pace.percent(32<<20), "a quiet minute changes nothing")
+	second(0)
+	assert.Equal(t, 50, pace.percent(32<<20))
 }

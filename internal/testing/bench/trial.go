@@ -60,6 +60,10 @@ func (l *lab) try(c contender) (s standing, err error) {
 	if err := probe.answer(0); err != nil {
 		return s, err
 	}
+	// The broker stalls for tenths of a second while the kernel writes the backlog to disk.
+	if err := l.complete("sync"); err != nil {
+		return s, err
+	}
 	// The first run warms up the code for small batches.
 	for range 2 {
 		if s.delays, err = l.relaying(b.topic, outputs)(); err != nil {
