@@ -62,16 +62,16 @@ func TestTheHeapGrowsFurtherOnlyUnderLastingAllocation(t *testing.T) {
 	}
 	second(500)
 	assert.Equal(t, 50, pace.percent(32<<20), "a burst leaves it at 16 MiB")
+	second(7)
+	assert.Equal(t, 50, pace.percent(32<<20), "and so does a trickle")
 	second(8)
-	assert.Equal(t, 125, pace.percent(32<<20), "five seconds make 40 MiB")
-	second(500)
-	second(500)
-	assert.Equal(t, 200, pace.percent(32<<20), "64 MiB at most")
+	second(8)
+	assert.Equal(t, 200, pace.percent(32<<20), "64 MiB")
 	assert.Equal(t, 25, pace.percent(4<<30), "but always a quarter")
-	for range 60 {
+	for range 59 {
 		second(0)
 	}
-	assert.Equal(t, 200, pace.percent(32<<20), "a quiet minute changes nothing")
+	assert.Equal(t, 200, pace.percent(32<<20), "for a minute")
 	second(0)
 	assert.Equal(t, 50, pace.percent(32<<20))
 }
