@@ -18,6 +18,10 @@ const (
 	// A request starts with its size, and then its kind.
 	sizeBytes = 4
 	headBytes = sizeBytes + 2
+	// maxFetchBytes bounds a reply, of which kfake holds several copies. Clients ask for 50 MiB by default.
+	maxFetchBytes = 2 << 20
+	// lastFetchWithReplica is the last version of a fetch that starts with a replica's id.
+	lastFetchWithReplica = 14
 )
 
 var errNotKafka = errors.New("the client does not speak Kafka's protocol")
@@ -90,11 +94,14 @@ func (c *conn) readFrame() ([]byte, error) {
 func (c *conn) screen(frame []byte) ([]byte, error) {
 	r := kbin.Reader{Src: frame[sizeBytes:]}
 	key, version, correlation := r.Int16(), r.Int16(), r.Int32()
+	r.NullableString() // the client's id
+	if kmsg.Key(key) == kmsg.Fetch {
+		limitFetch(r, version)
+	}
 	if kmsg.Key(key) != kmsg.Produce {
 		c.await(1)
 		return frame, nil
 	}
-	r.NullableString() // the client's id
 	request := &kmsg.ProduceRequest{Version: version}
 	if request.IsFlexible() {
 		kmsg.SkipTags(&r)
@@ -112,6 +119,22 @@ func (c *conn) screen(frame []byte) ([]byte, error) {
 		c.await(1)
 	}
 	return frame, nil
+}
+
+// limitFetch lowers, in place, the most that a fetch asks for. A larger first batch is still sent.
+func limitFetch(r kbin.Reader, version int16) {
+	if (&kmsg.FetchRequest{Version: version}).IsFlexible() {
+		kmsg.SkipTags(&r)
+	}
+	if version <= lastFetchWithReplica {
+		r.Int32()
+	}
+	r.Int32() // the longest wait
+	r.Int32() // the least bytes
+	most := r.Span(4)
+	if r.Ok() && binary.BigEndian.Uint32(most) > maxFetchBytes {
+		binary.BigEndian.PutUint32(most, maxFetchBytes)
+	}
 }
 
 // refusalOf returns the frame of a reply after which clients try again.
