@@ -54,6 +54,8 @@ type recovery struct {
 	logger *slog.Logger
 	usage  *usage
 	in     *bufio.Reader
+	// compacted is set if the offsets within a segment can have gaps.
+	compacted bool
 
 	snapshot      snapshot
 	transactional bool
@@ -66,6 +68,13 @@ func recoverLogs(dir string, limits limits, logger *slog.Logger) (map[place]*usa
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	if len(folders) == 0 {
+		return found, nil
+	}
+	compacted, err := compactedTopics(dir)
+	if err != nil {
+		return nil, err
+	}
 	in := bufio.NewReaderSize(nil, 256<<10)
 	for _, folder := range folders {
 		where, ok := parseFolder(folder.Name())
@@ -73,12 +82,36 @@ func recoverLogs(dir string, limits limits, logger *slog.Logger) (map[place]*usa
 			continue
 		}
 		r := &recovery{dir: filepath.Join(dir, "partitions", folder.Name()), logger: logger, usage: &usage{limits: limits}, in: in}
+		r.compacted = compacted[where.topic]
 		if err := r.run(); err != nil {
 			return nil, err
 		}
 		found[where] = r.usage
 	}
 	return found, nil
+}
+
+// compactedTopics reads kfake's list of topics.
+func compactedTopics(dir string) (map[string]bool, error) {
+	var list struct {
+		Topics []struct {
+			Name    string            `json:"name"`
+			Configs map[string]string `json:"configs"`
+		} `json:"topics"`
+	}
+	path := filepath.Join(dir, "topics.json")
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(text, &list)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("reading %s: %w", path, err)
+	}
+	compacted := map[string]bool{}
+	for _, topic := range list.Topics {
+		compacted[topic.Name] = strings.Contains(topic.Configs["cleanup.policy"], "compact")
+	}
+	return compacted, nil
 }
 
 func parseFolder(name string) (place, bool) {
@@ -114,9 +147,13 @@ func (r *recovery) run() error {
 	return r.writeSnapshot()
 }
 
+func (r *recovery) pathOf(s *segment) string {
+	return filepath.Join(r.dir, fmt.Sprint(s.BaseOffset, ".dat"))
+}
+
 // readSegment measures a segment, and cuts it off where a write was interrupted or it is damaged.
 func (r *recovery) readSegment(s *segment) error {
-	path := filepath.Join(r.dir, fmt.Sprint(s.BaseOffset, ".dat"))
+	path := r.pathOf(s)
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -165,7 +202,10 @@ func (r *recovery) readBatch(s *segment) error {
 	if size < batchHeaderSize || checksum != binary.BigEndian.Uint32(header[batchChecksumAt:]) {
 		return errEndOfBatches
 	}
-	first := int64(binary.BigEndian.Uint64(header[:]))
+	first, err := r.mendOffset(s, int64(binary.BigEndian.Uint64(header[:])))
+	if err != nil {
+		return err
+	}
 	if r.usage.needsMark() {
 		r.usage.mark(first)
 	}
@@ -174,6 +214,25 @@ func (r *recovery) readBatch(s *segment) error {
 	r.snapshot.HighWatermark = first + int64(binary.BigEndian.Uint32(header[batchLastDeltaAt:])) + 1
 	r.transactional = r.transactional || binary.BigEndian.Uint16(header[batchAttributesAt:])&transactionalBit != 0
 	return nil
+}
+
+// mendOffset returns the first offset of a segment's next batch, and corrects the stored one.
+// The checksum does not cover it, and a wrong one would have records skipped or read twice.
+func (r *recovery) mendOffset(s *segment, stored int64) (int64, error) {
+	right := r.snapshot.HighWatermark
+	if s.Size == 0 {
+		right = s.BaseOffset
+	}
+	if stored == right || r.compacted {
+		return stored, nil
+	}
+	r.logger.Warn("the embedded broker's log has a damaged offset, which is corrected", "file", r.pathOf(s), "offset", right, "found", stored)
+	file, err := os.OpenFile(r.pathOf(s), os.O_WRONLY, 0)
+	if err != nil {
+		return 0, err
+	}
+	_, err = file.WriteAt(binary.BigEndian.AppendUint64(nil, uint64(right)), s.Size)
+	return right, errors.Join(err, file.Close())
 }
 
 // writeSnapshot leaves alone a snapshot that fits, and a log with transactions, of which only
