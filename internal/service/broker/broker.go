@@ -52,10 +52,15 @@ type Config struct {
 	// Events is a topic whose records stay until Group has committed an offset past them. When
 	// those fill a partition, writes to it wait, and are then refused with an error that is retried.
 	Events, Group string
+	// Sources are kept, and hold their writers back, in the same way.
+	Sources Readers
 	// Partitions is about how many each topic has.
 	Partitions int
 	Logger     *slog.Logger
 }
+
+// Readers holds, by topic, the groups that must each have read a record before it may go.
+type Readers map[string][]string
 
 // A Broker is a running broker.
 type Broker struct {
@@ -73,13 +78,15 @@ type Broker struct {
 	mu      sync.Mutex
 	closed  bool
 	usage   map[place]*usage
-	learned map[int32]kfake.GroupCommit
+	sources Readers
+	// progress holds the offsets of each group that a topic's records are kept for.
+	progress map[string][]map[int32]kfake.GroupCommit
 }
 
 // Start returns once the broker accepts connections. Topics are not created on first use.
 func Start(config Config) (*Broker, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	b := &Broker{config: config, usage: map[place]*usage{}}
+	b := &Broker{config: config, usage: map[place]*usage{}, sources: config.Sources}
 	b.limits.bytes = cmp.Or(config.RetainBytes, retainInMemory)
 	b.limits.batches = max(cmp.Or(config.IndexBytes, defaultIndexBytes), leastIndexBytes) / indexBytesPerBatch
 	if config.Dir != "" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weighvane/weighvane/internal/base/clock"
@@ -32,23 +33,49 @@ func (b *Broker) sweep() {
 	}
 }
 
-// readProgress asks how far the events have been learned. The group's offsets follow checkpoints.
-func (b *Broker) readProgress() {
-	b.learned = nil
-	if group := b.cluster.GroupInfo(b.config.Group); group != nil {
-		b.learned = group.Commits[b.config.Events]
+// SetSources replaces the configuration's Sources.
+func (b *Broker) SetSources(sources Readers) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.sources = sources
+	if !b.closed {
+		b.readProgress()
 	}
+}
+
+// readProgress asks how far the events have been learned, and the sources relayed. The events'
+// group follows checkpoints.
+func (b *Broker) readProgress() {
+	b.progress = map[string][]map[int32]kfake.GroupCommit{}
+	read := func(topic, name string) {
+		var commits map[int32]kfake.GroupCommit
+		if group := b.cluster.GroupInfo(name); group != nil {
+			commits = group.Commits[topic]
+		}
+		b.progress[topic] = append(b.progress[topic], commits)
+	}
+	read(b.config.Events, b.config.Group)
+	for topic, groups := range b.sources {
+		for _, name := range groups {
+			read(topic, name)
+		}
+	}
+}
+
+// neededFrom returns the offset from which a partition's records must stay.
+func (b *Broker) neededFrom(where place) int64 {
+	offset := int64(math.MaxInt64)
+	for _, commits := range b.progress[where.topic] {
+		offset = min(offset, commits[where.partition].Offset)
+	}
+	return offset
 }
 
 // trim deletes the oldest records of the partitions that hold too much, as far as it may.
 func (b *Broker) trim() {
 	keep := amount{b.limits.bytes, b.fairBatches()}
 	for where, u := range b.usage {
-		until := int64(math.MaxInt64)
-		if where.topic == b.config.Events {
-			until = b.learned[where.partition].Offset
-		}
-		start, trimmed := u.trim(keep, until)
+		start, trimmed := u.trim(keep, b.neededFrom(where))
 		if trimmed && b.cluster.DeleteRecords(where.topic, where.partition, start) != nil {
 			delete(b.usage, where) // the topic is gone
 		}
@@ -82,7 +109,7 @@ func (b *Broker) admit(request *kmsg.ProduceRequest, size int) error {
 		// A producer that wants no reply would not hear of a refusal, and so never sends again.
 		timedOut := request.Acks != 0 && time.Since(began) >= wait
 		if timedOut || !clock.Sleep(b.life, waitStep) {
-			return b.refuse(fmt.Errorf("the embedded broker is full of events that have not been learned (%d MiB or %d writes): "+
+			return b.refuse(fmt.Errorf("the embedded broker is full of events that have not been learned (%d MiB, or up to %d writes): "+
 				"send again once the service has caught up, or use a Kafka cluster for longer backlogs", b.limits.bytes>>20, b.limits.batches/2))
 		}
 	}
@@ -123,7 +150,7 @@ func (b *Broker) tryAdmit(request *kmsg.ProduceRequest) bool {
 			writes = append(writes, write{place{name, partition.Partition}, int64(len(partition.Records))})
 		}
 	}
-	if slices.ContainsFunc(writes, func(w write) bool { return w.topic == b.config.Events && b.full(w.partition) }) {
+	if slices.ContainsFunc(writes, func(w write) bool { return b.full(w.place) }) {
 		return false
 	}
 	for _, w := range writes {
@@ -132,21 +159,28 @@ func (b *Broker) tryAdmit(request *kmsg.ProduceRequest) bool {
 	return true
 }
 
-// full reports whether what awaits learning has used up a partition's bytes, or half of all batches.
-func (b *Broker) full(partition int32) bool {
+// full reports whether what awaits learning has used up a partition's bytes, or its share of all
+// batches. Events and sources have a share each, since a source can drain only into the events.
+func (b *Broker) full(target place) bool {
+	if b.progress[target.topic] == nil {
+		return false
+	}
 	var batches int64
 	for where, u := range b.usage {
-		if where.topic != b.config.Events {
+		if (where.topic == b.config.Events) != (target.topic == b.config.Events) {
 			continue
 		}
-		waiting := u.from(b.learned[where.partition].Offset)
-		if where.partition == partition && waiting.bytes >= b.limits.bytes {
+		waiting := u.from(b.neededFrom(where))
+		if where == target && waiting.bytes >= b.limits.bytes {
 			return true
 		}
 		// The newest stretch is left out: it cannot be told how much of it has been learned.
 		batches += waiting.batches - u.from(math.MaxInt64).batches
 	}
-	return batches >= b.limits.batches/2
+	if target.topic == b.config.Events {
+		return batches >= b.limits.batches/2
+	}
+	return batches >= b.limits.batches/4
 }
 
 func (b *Broker) count(where place, bytes int64) {

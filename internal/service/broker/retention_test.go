@@ -56,6 +56,31 @@ func TestWhatIsNotLearnedStaysAndHoldsWritersBack(t *testing.T) {
 	assert.Equal(t, [2]int64{1, 22}, offsets(t, client), "only the record that was learned may go")
 }
 
+func TestASourcesRecordsStayUntilEveryReaderHasRelayedThem(t *testing.T) {
+	t.Parallel()
+	b := start(t, broker.Config{RetainBytes: 1 << 20, Events: "other", Sources: broker.Readers{topic: {"quick", "slow"}}})
+	client := connect(t, b.Addr())
+	record := []stream.Record{{Value: make([]byte, 50_000)}}
+	for range 21 {
+		require.NoError(t, client.Publish(t.Context(), topic, 0, record))
+	}
+	require.NoError(t, client.CommitOffsets(t.Context(), "quick", topic, map[int]int64{0: 21}))
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	written := make(chan error, 1)
+	go func() { written <- client.Publish(ctx, topic, 0, record) }()
+	require.Never(t, func() bool { return len(written) > 0 }, time.Second, 20*time.Millisecond)
+	require.Equal(t, [2]int64{0, 21}, offsets(t, client))
+
+	require.NoError(t, client.CommitOffsets(ctx, "slow", topic, map[int]int64{0: 1}))
+	require.NoError(t, <-written)
+	require.Eventually(t, func() bool { return offsets(t, client)[0] > 0 }, patience, 20*time.Millisecond)
+	assert.Equal(t, [2]int64{1, 22}, offsets(t, client))
+
+	b.SetSources(broker.Readers{topic: {"quick"}})
+	require.NoError(t, client.Publish(ctx, topic, 0, record), "a source that was removed holds nothing back")
+}
+
 func TestManySmallWritesDoNotOutgrowTheIndex(t *testing.T) {
 	t.Parallel()
 	if testing.Short() {
