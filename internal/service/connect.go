@@ -58,7 +58,9 @@ type Connection struct {
 	Client *stream.Client
 	Store  state.Store
 
-	closers []func()
+	// embedded is set if this process runs the embedded broker.
+	embedded *broker.Broker
+	closers  []func()
 }
 
 // Close releases everything, the embedded broker before the lock that guards it.
@@ -149,10 +151,12 @@ func (c *Connection) startBroker(options Options, listen string) (string, error)
 	embedded, err := broker.Start(broker.Config{
 		Dir: filepath.Join(options.DataDir, brokerDir), Listen: listen, IndexBytes: options.budget().Broker(),
 		Events: kafka.Topics.Events, Group: kafka.Group, Partitions: kafka.Partitions, Logger: options.Logger,
+		Sources: readersOfSources(options.Settings),
 	})
 	if err != nil {
 		return "", explainListen(err, "give another --broker-listen, or use a running Kafka with --brokers")
 	}
+	c.embedded = embedded
 	c.closers = append(c.closers, embedded.Close)
 	if c.Client, err = newClient(options, embedded.Addr()); err == nil {
 		c.closers = append(c.closers, func() { _ = c.Client.Close() })

@@ -87,6 +87,9 @@ func (s *Service) adopt(next *config.Settings) error {
 		return err
 	}
 	s.settings = next
+	if s.embedded != nil {
+		s.embedded.SetSources(readersOfSources(next))
+	}
 	s.Relay.Update(relay.Plan{Sources: next.Sources, Models: next.Models, Registry: s.registry})
 	s.metrics.Reconfigure(s.metricsConfig(""))
 	if err := s.route(); err != nil || s.BrokerAddr == "" {

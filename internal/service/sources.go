@@ -2,9 +2,11 @@ package service
 
 import (
 	"context"
+	"slices"
 
 	"github.com/weighvane/weighvane/internal/config"
 	"github.com/weighvane/weighvane/internal/engine"
+	"github.com/weighvane/weighvane/internal/service/broker"
 	"github.com/weighvane/weighvane/internal/service/relay"
 	"github.com/weighvane/weighvane/internal/service/sources/format"
 	"github.com/weighvane/weighvane/internal/service/stored"
@@ -60,4 +62,16 @@ func topicsOfSources(settings *config.Settings) (topics []string) {
 		}
 	}
 	return topics
+}
+
+// readersOfSources says what the embedded broker must keep until it has been relayed. It leaves out
+// our own outputs: holding those back would stop the learning that makes room for the relay.
+func readersOfSources(settings *config.Settings) broker.Readers {
+	readers, outputs := broker.Readers{}, settings.Kafka.Topics.Outputs()
+	for name, source := range settings.Sources {
+		if !slices.Contains(outputs[:], source.Topic) {
+			readers[source.Topic] = append(readers[source.Topic], relay.GroupOf(settings.Kafka.Group, name))
+		}
+	}
+	return readers
 }
