@@ -81,7 +81,7 @@ func (m *Model) compileDefaultOutcome() *SettingError {
 		m.DefaultOutcome = input.Datum{Shape: input.Number, Number: float64(truth)}
 	}
 	if fault := m.CheckOutcome(&m.DefaultOutcome); fault != nil {
-		return settingf("default_outcome", "%s", strings.TrimPrefix(fault.Detail, "value: "))
+		return settingf("default_outcome", "%s", fault.Problem)
 	}
 	if m.Form == NumberForm && !m.Loss.Probabilities && m.Clamp(number) != number {
 		return settingf("default_outcome", "%s is outside range", text)
