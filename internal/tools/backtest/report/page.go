@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/backtest"
 	"github.com/weighvane/weighvane/internal/tools/backtest/trace"
 )
@@ -165,7 +166,7 @@ func (c *course) page(spells int) keyPage {
 	}
 	p.Notes = append(p.Notes, c.axis.Notes...)
 	switch {
-	case c.Loss == "zero_one":
+	case c.Loss == model.ZeroOne:
 		p.Forecast = ""
 	case len(c.Levels) > 1:
 		p.Forecast, p.Weight = capital(c.predictionName((len(c.Levels)-1)/2)), "Mean weight over quantiles"

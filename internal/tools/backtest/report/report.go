@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weighvane/weighvane/aggregator"
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/backtest"
 )
 
@@ -59,7 +60,7 @@ func (w writer) averageName() string {
 	switch {
 	case w.Sampled:
 		return "even draw"
-	case w.Loss == "zero_one":
+	case w.Loss == model.ZeroOne:
 		return "plain vote"
 	}
 	return "plain average"

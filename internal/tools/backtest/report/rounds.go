@@ -4,6 +4,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/tools/backtest/trace"
 )
 
@@ -77,7 +78,7 @@ func (c *course) readout(charts []chart) readout {
 }
 
 func (c *course) forecasts(p trace.Point) numbers {
-	if c.Loss == "zero_one" {
+	if c.Loss == model.ZeroOne {
 		return nil // labels are known here only by the engine's codes
 	}
 	return significant(p.Forecasts, exactDigits)
