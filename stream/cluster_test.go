@@ -296,3 +296,30 @@ func TestAThrottledClientWaitsAsLongAsItIsAsked(t *testing.T) {
 	assert.Equal(t, []string{"a"}, values(readFrom(t, client, topic, 0)))
 	assert.GreaterOrEqual(t, time.Since(began), throttle)
 }
+
+func TestARequestLeavesAFrozenLeaderThatAnotherRequestHasFailedOn(t *testing.T) {
+	t.Parallel()
+	cluster := testenv.StartFakeKafka(t, kfake.NumBrokers(3))
+	writer, topic := withTopic(t, cluster, 1)
+	reader := connect(t, stream.Config{Brokers: cluster.Brokers, RequestTimeout: 4 * patience})
+	require.NoError(t, cluster.Fake.MoveTopicPartition(topic, 0, 0))
+	publish(t, writer, topic, "a")
+	asked := make(chan struct{}, 10)
+	onNode(cluster, 0, kmsg.Fetch, func(kmsg.Request) kmsg.Response {
+		asked <- struct{}{}
+		return nil
+	})
+	fetched := make(chan error)
+	go func() {
+		_, err := reader.Fetch(bounded(t, patience), topic, 0, 0, 0)
+		fetched <- err
+	}()
+	<-asked
+
+	// On a real broker, this is a request that needs a new connection, and times out sooner.
+	cluster.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.RequestTimedOut})
+	_, _, err := reader.Offsets(t.Context(), topic, 0)
+	require.NoError(t, err)
+	require.NoError(t, cluster.Fake.MoveTopicPartition(topic, 0, 1))
+	assert.NoError(t, <-fetched)
+}

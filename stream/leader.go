@@ -38,12 +38,12 @@ type leader struct {
 	end  context.CancelFunc
 }
 
-// elect records a partition's leader, unless a later one is known.
+// elect records a partition's leader, unless a later one is known and trusted.
 func (t *knownTopic) elect(partition int, address string, epoch int32) {
 	old := t.leaders[partition]
 	elected := &leader{address: address, epoch: epoch, topicID: t.id}
 	switch {
-	case old != nil && epoch < old.epoch:
+	case old != nil && epoch < old.epoch && !t.distrusted[partition]:
 		return
 	case old != nil && address == old.address:
 		elected.term, elected.end = old.term, old.end
@@ -54,6 +54,7 @@ func (t *knownTopic) elect(partition int, address string, epoch int32) {
 		elected.term, elected.end = context.WithCancel(context.Background())
 	}
 	t.leaders[partition] = elected
+	delete(t.distrusted, partition)
 }
 
 // deposeAll may be called on nil.
@@ -78,16 +79,20 @@ func (m *metadata) leader(p topicPartition) (l *leader, refresh bool) {
 		known.asked = time.Now()
 		refresh = true
 	}
+	if known.distrusted[p.partition] {
+		return nil, refresh
+	}
 	return known.leaders[p.partition], refresh
 }
 
-// distrust forgets a leader that has failed, unless it has been replaced already.
+// distrust has a leader that has failed looked up again, unless it has been replaced already.
+// It stays on record, so that the next election ends the requests that still wait for it.
 func (m *metadata) distrust(p topicPartition, failed *leader) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if known := m.topics[p.topic]; known != nil {
 		if l := known.leaders[p.partition]; l != nil && l.term == failed.term && l.epoch == failed.epoch {
-			delete(known.leaders, p.partition)
+			known.distrusted[p.partition] = true
 		}
 	}
 }

@@ -45,6 +45,8 @@ type knownTopic struct {
 	id         topicID
 	partitions int
 	leaders    map[int]*leader
+	// distrusted holds the partitions whose leader has failed since a broker last named it.
+	distrusted map[int]bool
 	// asked is when a broker last described the topic, or a refresh began.
 	asked time.Time
 }
@@ -106,7 +108,7 @@ func (m *metadata) learn(name string, topic *kmsg.MetadataResponseTopic, address
 	known := m.topics[name]
 	if known == nil || known.id != topic.TopicID {
 		known.deposeAll()
-		known = &knownTopic{id: topic.TopicID, leaders: map[int]*leader{}}
+		known = &knownTopic{id: topic.TopicID, leaders: map[int]*leader{}, distrusted: map[int]bool{}}
 		m.topics[name] = known
 	}
 	if len(topic.Partitions) < known.partitions && known.id != (topicID{}) { // A topic never shrinks.
