@@ -76,11 +76,10 @@ func (c *checker) compareWithLog(ctx context.Context, f *findings) (string, erro
 		f.add(Failure, stored.IndexRemedy, "%v", unindexed)
 	}
 	warnOfLostRepairs(f, positions)
-	if lag > 0 && c.members == 0 && len(stops) == 0 {
-		f.add(Warning, "Start `weighvane run` before retention removes them",
-			"the state fits the settings and the log, but no instance is reading; records still to apply: %d", lag)
+	if lag > 0 && len(stops) == 0 {
+		err = c.progress(ctx, f, positions, lag)
 	}
-	return fmt.Sprintf("fits the settings and the log; records still to apply: %d", lag), nil
+	return fmt.Sprintf("fits the settings and the log; records still to apply: %d", lag), err
 }
 
 func warnOfLostRepairs(f *findings, positions []repair.Position) {
