@@ -104,6 +104,14 @@ func TestAHealthySitePassesAndIsLeftAlone(t *testing.T) {
 	assert.NoDirExists(t, s.DataDir)
 }
 
+func TestAListedBrokerThatIsDownIsNotTakenForAnotherCluster(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	down := fmt.Sprint("127.0.0.1:", testenv.FreePort(t))
+	s.Settings.Kafka.Brokers = append([]string{down}, s.kafka.Brokers...)
+	assert.Empty(t, problems(check.Run(t.Context(), s.Options)))
+}
+
 func TestEachProblemIsFoundWithItsRemedy(t *testing.T) {
 	t.Parallel()
 	const events, scores = "weighvane.events", "weighvane.scores"
@@ -154,6 +162,13 @@ func TestEachProblemIsFoundWithItsRemedy(t *testing.T) {
 			s.kafka.Client(s, kgo.ConsumerGroup("weighvane"), kgo.ConsumeTopics(scores), kgo.Balancers(kgo.RangeBalancer()))
 			_, err := s.kafka.Fake.WaitGroupStable(s.Context(), "weighvane", 1)
 			require.NoError(s, err)
+		},
+		"failure kafka: different clusters | one cluster": func(s *site) {
+			other := testenv.StartFakeKafka(s, kfake.SeedTopics(4, events))
+			s.Settings.Kafka.Brokers = slices.Concat(s.kafka.Brokers, other.Brokers)
+		},
+		"failure kafka: do not share the topic | one cluster": func(s *site) {
+			s.Settings.Kafka.Brokers = slices.Concat(s.kafka.Brokers, testenv.StartFakeKafka(s).Brokers)
 		},
 		"failure topics: typo does not exist | create_topics": func(s *site) {
 			s.Settings.Kafka.Topics.Scores, s.Settings.Kafka.CreateTopics = "typo", false

@@ -29,6 +29,7 @@ func (c *checker) contactKafka(ctx context.Context) (found []Finding, up bool) {
 	if settings.Embedded() {
 		where = "the embedded broker, which has one node and no replica"
 	}
+	c.oneCluster(ctx, &f)
 	c.group(ctx, &f)
 	return f.orOK("reached %s; instances in group %s: %d", where, c.Group.Name, c.members), true
 }
