@@ -33,7 +33,8 @@ type partLimits struct{ records, inflatedBytes int }
 type replyReader struct {
 	decoder
 	aborts aborts
-	end    int64
+	// end is where the committed records end, and written where all do.
+	end, written int64
 	// unopened holds the batches that have not been looked at, and opened those that have records left.
 	unopened []byte
 	opened   []openedBatch
@@ -54,7 +55,7 @@ type openedBatch struct {
 func newReplyReader(fetched *kmsg.FetchResponseTopicPartition, offset int64) *replyReader {
 	return &replyReader{
 		decoder: decoder{partition: int(fetched.Partition), from: offset}, aborts: newAborts(fetched.AbortedTransactions),
-		end: fetched.LastStableOffset, unopened: fetched.RecordBatches, next: offset,
+		end: fetched.LastStableOffset, written: fetched.HighWatermark, unopened: fetched.RecordBatches, next: offset,
 	}
 }
 
@@ -83,7 +84,8 @@ func (r *replyReader) read(dst []Record, limits partLimits) (Batch, error) {
 	if r.damage != nil && r.from == from {
 		return Batch{}, fmt.Errorf("%w: %w", errUnreadable, r.damage)
 	}
-	return Batch{Records: r.records, Next: r.from, End: max(r.end, r.next, r.from), Bytes: inflated + recordBytes*cap(r.records)}, nil
+	end := max(r.end, r.next, r.from)
+	return Batch{Records: r.records, Next: r.from, End: end, Held: max(r.written-end, 0), Bytes: inflated + recordBytes*cap(r.records)}, nil
 }
 
 func (r *replyReader) decodeOpened(limit int) error {

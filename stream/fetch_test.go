@@ -80,6 +80,9 @@ func TestFetchDeliversOnlyCommittedRecords(t *testing.T) {
 	begin(two, "interleaved")
 	publish(t, client, topic, "plain")
 	assert.Empty(t, readFrom(t, client, topic, 0), "nothing is stable behind an open transaction")
+	held, err := client.Fetch(t.Context(), topic, 0, 0, 0)
+	require.NoError(t, err)
+	assert.EqualValues(t, 3, held.Held)
 	require.NoError(t, one.EndTransaction(t.Context(), kgo.TryAbort))
 	require.NoError(t, two.EndTransaction(t.Context(), kgo.TryCommit))
 	begin(one, "after an abort")
@@ -98,6 +101,7 @@ func TestFetchDeliversOnlyCommittedRecords(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, tail.Records)
 	assert.EqualValues(t, recordsAndMarkers, tail.Next, "Next steps past the trailing marker")
+	assert.Zero(t, tail.Held)
 }
 
 func TestFetchReportsAnOffsetOutsideTheLog(t *testing.T) {

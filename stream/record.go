@@ -31,6 +31,8 @@ type Batch struct {
 	Next int64
 	// End is the offset after the last committed record. The reader has caught up when Next reaches it.
 	End int64
+	// Held counts the offsets from End on, which cannot be read until a producer's open transaction ends.
+	Held int64
 	// TopicID changes when the topic is deleted and created again, and LeaderEpoch with each
 	// election, after which an unclean leader may lack records. When either differs from the last
 	// batch's, check that the log still has the last record that you read. Old brokers give "" and -1.

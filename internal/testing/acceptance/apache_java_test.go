@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -127,7 +126,7 @@ func javaTransactions(t *testing.T, b *brokers) {
 	transact("patient", 3)
 	d.produce(readings(4, 5))
 	awaitReady(t, service)
-	time.Sleep(2 * time.Second)
+	assert.Contains(t, d.checked(), "records that wait for it: 30")
 	d.requireAsIfSent(committed)
 	java.do("commit", "patient")
 	committed += jsonReadings(3, 5) + jsonReadings(4, 5)

@@ -131,9 +131,7 @@ func smoke(t *testing.T, k *testenv.ApacheKafka) {
 	assert.Contains(t, predict(t, second, `{"key":"north"}`), `"type":"prediction"`)
 
 	// One node has too few replicas to pass, so only the state's line is looked at.
-	check := start(t, d.dir, "check", "--config", settingsFile)
-	check.wait()
-	assert.Contains(t, check.output(), "fits the settings and the log")
+	assert.Contains(t, d.checked(), "fits the settings and the log")
 	second.stop()
 	assert.Contains(t, d.command("", "state", "rebuild"), "relearned 39 rounds")
 }
@@ -163,6 +161,13 @@ func (b *brokers) deploy(t *testing.T, rest string) *onApache {
 // configure writes the settings. The rest follows Kafka's addresses and topics, and may go on with that block.
 func (d *onApache) configure(rest string) {
 	d.writeSettings(d.kafkaSettings() + rest + "\nredis: {url: " + d.redis.URL() + "}\n")
+}
+
+// checked returns what check prints, whether or not it passes.
+func (d *onApache) checked() string {
+	check := start(d.t, d.dir, "check", "--config", settingsFile)
+	check.wait()
+	return check.output()
 }
 
 func (d *onApache) predictions() string { return d.events + ".p" }

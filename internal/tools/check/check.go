@@ -62,7 +62,7 @@ func Run(ctx context.Context, options service.Options) *Report {
 	contacts.Go(func() { stored, storeUp = c.contactStore(ctx) })
 	contacts.Wait()
 	if kafkaUp {
-		kafka = slices.Concat(kafka, c.topics(ctx), c.sample(ctx), c.keys(ctx, storeUp), c.sources(ctx))
+		kafka = slices.Concat(kafka, c.topics(ctx), c.sample(ctx), c.transactions(ctx), c.keys(ctx, storeUp), c.sources(ctx))
 	}
 	switch {
 	case kafkaUp && storeUp:

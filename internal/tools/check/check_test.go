@@ -163,6 +163,12 @@ func TestEachProblemIsFoundWithItsRemedy(t *testing.T) {
 			_, err := s.kafka.Fake.WaitGroupStable(s.Context(), "weighvane", 1)
 			require.NoError(s, err)
 		},
+		"warning events: on partitions [2] of weighvane.events; records that wait for it: 41 | commit sooner": func(s *site) {
+			producer := s.kafka.Client(s, kgo.TransactionalID("slow"))
+			require.NoError(s, producer.BeginTransaction())
+			require.NoError(s, producer.ProduceSync(s.Context(), &kgo.Record{Topic: events, Partition: 2, Value: []byte("1")}).FirstErr())
+			s.produce("1", func([]byte) int { return 2 })
+		},
 		"failure kafka: different clusters | one cluster": func(s *site) {
 			other := testenv.StartFakeKafka(s, kfake.SeedTopics(4, events))
 			s.Settings.Kafka.Brokers = slices.Concat(s.kafka.Brokers, other.Brokers)

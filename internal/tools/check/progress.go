@@ -11,7 +11,9 @@ import (
 const (
 	// stalledAfter outlasts the time between checkpoints, and the handover after a crash.
 	stalledAfter = 15 * time.Second
-	watchEvery   = 100 * time.Millisecond
+	// heldAfter outlasts an ordinary transaction.
+	heldAfter  = 5 * time.Second
+	watchEvery = 100 * time.Millisecond
 )
 
 // lasting returns the partitions that still meet a condition after so long. It returns as soon as none does.
@@ -75,4 +77,37 @@ func (c *checker) findStalled(ctx context.Context, positions []repair.Position) 
 		offset, _, err := c.Store.Offset(ctx, partition)
 		return offset <= p.End-p.Lag(), err
 	})
+}
+
+// transactions looks for events that an open transaction holds back. The log seems to end before
+// them, so nothing else here shows that they wait.
+func (c *checker) transactions(ctx context.Context) []Finding {
+	all := make([]int, c.partitions)
+	for partition := range all {
+		all[partition] = partition
+	}
+	ends := map[int]int64{}
+	waiting := map[int]int64{}
+	held, err := lasting(ctx, all, heldAfter, func(partition int) (bool, error) {
+		_, end, err := c.Kafka.Offsets(ctx, c.Group.Topic, partition)
+		if before, seen := ends[partition]; err != nil || seen && end != before {
+			return false, err
+		}
+		ends[partition] = end
+		batch, err := c.Kafka.Fetch(ctx, c.Group.Topic, partition, end, 0)
+		waiting[partition] = batch.Held
+		return batch.Held > 0, err
+	})
+	// A partition that cannot be read has been reported with the topic or its sample.
+	if err != nil || len(held) == 0 {
+		return nil
+	}
+	var count int64
+	for _, partition := range held {
+		count += waiting[partition]
+	}
+	f := findings{check: "events"}
+	f.add(Warning, "Have the producer commit sooner. If it is gone and this lasts, use Kafka's `kafka-transactions.sh find-hanging`, and abort what that finds",
+		"a producer's transaction has been open for over %s on partitions %v of %s; records that wait for it: %d", heldAfter, held, c.Group.Topic, count)
+	return f.list
 }
