@@ -120,6 +120,8 @@ func TestWorkGoesOnWithoutTheOnlyListedBroker(t *testing.T) {
 	_, _, err := client.Offsets(t.Context(), topic, 0)
 	require.NoError(t, err)
 	require.NoError(t, cluster.Fake.RemoveNode(2))
+	// kfake goes on serving a removed node's open connections.
+	freeze(cluster, 2, kmsg.Metadata, kmsg.FindCoordinator)
 	useEverything(t, client, topic)
 }
 
