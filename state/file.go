@@ -62,7 +62,7 @@ func OpenFile(path string) (Store, error) {
 	var db *bbolt.DB
 	err := checkFile(path)
 	if err == nil {
-		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType})
+		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType, InitialMmapSize: firstMapBytes()})
 	}
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
