@@ -146,11 +146,17 @@ func (r *replyReader) openPiece(raw []byte, limit int) (batch openedBatch, err e
 		return batch, fmt.Errorf("decompress the batch at offset %d: %w", batch.FirstOffset, err)
 	}
 	if r.inflating.ended {
-		r.inflating.release()
-		r.inflating = nil
+		r.stopInflating()
 	}
 	batch.inflatedBytes = cap(batch.Records)
 	return batch, checkCount(&batch.RecordBatch)
+}
+
+func (r *replyReader) stopInflating() {
+	if r.inflating != nil {
+		r.inflating.release()
+		r.inflating = nil
+	}
 }
 
 // wholeBatch returns the first unopened batch, or nil. The broker cuts the last one off at the byte limit.

@@ -13,8 +13,9 @@ import (
 
 const (
 	// fetchBytes bounds one reply. A broker sends a larger first batch all the same.
-	fetchBytes    = 1 << 20
-	readCommitted = 1
+	fetchBytes = 1 << 20
+	// The isolation levels.
+	readUncommitted, readCommitted = 0, 1
 	// inflatedBytes is where one batch of records stops decompressing more.
 	inflatedBytes = 8 << 20
 	// The least and most of what FetchParts asks for, and puts in a part.
@@ -65,6 +66,7 @@ func (c *Client) FetchParts(ctx context.Context, topic string, partition int, of
 			yield(Batch{}, err)
 			return
 		}
+		defer reply.stopInflating()
 		for {
 			batch, err := reply.part(limits)
 			if !yield(batch, err) || err != nil || reply.done() {

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	chunkBytes = 64 << 10
+	// A chunk is full at a size between these, which depends on its reader's share of memory.
+	leastChunkBytes, chunkBytes = 4 << 10, 64 << 10
 	// rejectedBytes is as much of a bad record as is kept. The source has the whole.
 	rejectedBytes = 64 << 10
 )

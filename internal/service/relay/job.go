@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weighvane/weighvane/internal/base/clock"
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -38,6 +39,7 @@ type job struct {
 	partitions int
 	meters     map[string]*meter
 	reading    *atomic.Int64
+	replies    *memory.Pool
 	// seen holds the id of each source's topic in the last session, or missingTopic.
 	seen map[string]string
 

@@ -28,13 +28,13 @@ type merger struct {
 	readers []*reader
 	wake    chan struct{}
 	spare   chan *outbox
-	// heads has what is left of each reader's present chunk.
-	heads []head
+	// cursors has what is left of each reader's present chunk.
+	cursors []cursor
 	// through is the time before which every event has been taken.
 	through int64
 }
 
-type head struct {
+type cursor struct {
 	*chunk
 	taken int
 }
@@ -45,7 +45,7 @@ func newMerger(j *job) *merger {
 
 // run hands outboxes to the publisher. One goes on filling while the last is being published.
 func (m *merger) run(ctx context.Context, filled chan<- *outbox) error {
-	m.heads = make([]head, len(m.readers))
+	m.cursors = make([]cursor, len(m.readers))
 	ticker := time.NewTicker(m.tickInterval())
 	defer ticker.Stop()
 	box, tickDue := newOutbox(m.partitions), true
@@ -89,7 +89,7 @@ func (r *reader) rank(time int64) int64 {
 	return 2*time + 1
 }
 
-func (h *head) rank() int64 { return h.reader.rank(h.events[h.taken].time) }
+func (c *cursor) rank() int64 { return c.reader.rank(c.events[c.taken].time) }
 
 // fill takes events until the box is full or a reader must be waited for.
 func (m *merger) fill(box *outbox) {
@@ -99,7 +99,7 @@ func (m *merger) fill(box *outbox) {
 			return
 		}
 		for exhausted := false; !exhausted; {
-			first := slices.MinFunc(active, func(a, b *head) int { return cmp.Compare(a.rank(), b.rank()) })
+			first := slices.MinFunc(active, func(a, b *cursor) int { return cmp.Compare(a.rank(), b.rank()) })
 			if first.rank() > limit || box.full() {
 				m.survey(box)
 				return
@@ -111,16 +111,16 @@ func (m *merger) fill(box *outbox) {
 	}
 }
 
-// survey gives each reader's next chunk to a head that has run out. It returns the heads that have
+// survey gives each reader's next chunk to a cursor that has run out. It returns the cursors that have
 // events, and the highest rank that the other readers allow.
-func (m *merger) survey(box *outbox) (active []*head, limit int64) {
+func (m *merger) survey(box *outbox) (active []*cursor, limit int64) {
 	limit, m.through = math.MaxInt64, time.Now().UnixMilli()
 	for i, r := range m.readers {
 		// These are read first. A reader puts a chunk before it announces the times after it.
 		through, bound := r.through.Load(), r.bound.Load()
-		if h := &m.heads[i]; h.refill(r, box) {
-			active = append(active, h)
-			through = h.events[h.taken].time
+		if c := &m.cursors[i]; c.refill(r, box) {
+			active = append(active, c)
+			through = c.events[c.taken].time
 		} else {
 			limit = min(limit, r.rank(bound))
 		}
@@ -129,17 +129,17 @@ func (m *merger) survey(box *outbox) (active []*head, limit int64) {
 	return active, limit
 }
 
-// refill reports whether the head has an event.
-func (h *head) refill(r *reader, box *outbox) bool {
-	for h.chunk == nil || h.taken == len(h.events) {
-		if h.chunk != nil {
-			box.finished = append(box.finished, h.chunk)
+// refill reports whether the cursor has an event.
+func (c *cursor) refill(r *reader, box *outbox) bool {
+	for c.chunk == nil || c.taken == len(c.events) {
+		if c.chunk != nil {
+			box.finished = append(box.finished, c.chunk)
 		}
 		select {
-		case c := <-r.chunks:
-			*h = head{chunk: c}
+		case next := <-r.chunks:
+			*c = cursor{chunk: next}
 		default:
-			*h = head{}
+			*c = cursor{}
 			return false
 		}
 	}

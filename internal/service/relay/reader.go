@@ -71,7 +71,7 @@ func (r *reader) fetch(ctx context.Context) error {
 	}
 	asked := time.Now()
 	r.fetching.Store(true)
-	for batch, err := range r.log.FetchParts(ctx, r.topic, r.partition, r.offset, wait, stream.FetchMemory{PartBytes: int(r.MemoryBytes / r.reading.Load())}) {
+	for batch, err := range r.batches(ctx, wait) {
 		isFirst := r.fetching.Swap(false)
 		if err != nil {
 			return err
@@ -142,6 +142,7 @@ func (r *reader) send(ctx context.Context, batch *stream.Batch) error {
 		r.announce(false)
 	}
 	c := newChunk(r)
+	fullBytes := min(max(r.share()/8, leastChunkBytes), chunkBytes)
 	for i := range batch.Records {
 		record := &batch.Records[i]
 		result, err := r.mapper.Map(ctx, record)
@@ -157,7 +158,7 @@ func (r *reader) send(ctx context.Context, batch *stream.Batch) error {
 		}
 		at := engine.SourcePosition{Time: r.arrivals.of(batch.Records[i:]), Feed: r.name, Partition: r.partition, Offset: record.Offset}
 		c.add(record, &result, &at)
-		if len(c.text) >= chunkBytes {
+		if len(c.text) >= fullBytes {
 			c, err = r.flush(ctx, c, record.Offset+1)
 			if err != nil {
 				return err

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/internal/model"
 	"github.com/weighvane/weighvane/internal/service/sources"
 	"github.com/weighvane/weighvane/internal/service/sources/format"
@@ -64,6 +65,8 @@ type Relay struct {
 	updated chan struct{}
 	// reading counts the partitions that are being read.
 	reading atomic.Int64
+	// replies is for those that are being cut down to excerpts.
+	replies *memory.Pool
 
 	mu     sync.Mutex
 	plan   Plan
@@ -73,7 +76,7 @@ type Relay struct {
 // New returns a relay that has no sources yet.
 func New(log Log, config Config) *Relay {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	return &Relay{config: config, log: log, updated: make(chan struct{}, 1)}
+	return &Relay{config: config, log: log, updated: make(chan struct{}, 1), replies: memory.NewPool(config.MemoryBytes)}
 }
 
 // Update replaces the plan, at any time. Sources that it leaves as they were go on undisturbed,
@@ -143,8 +146,8 @@ func (r *Relay) jobsFor(owned []int, partitions int) (jobs []*job) {
 			continue
 		}
 		j := &job{
-			Config: &r.config, log: r.log, partitions: partitions, meters: r.meters, reading: &r.reading, seen: map[string]string{},
-			plan: Plan{Sources: sources.Settings{}, Models: model.Models{}, Registry: r.plan.Registry},
+			Config: &r.config, log: r.log, partitions: partitions, meters: r.meters, reading: &r.reading, replies: r.replies,
+			seen: map[string]string{}, plan: Plan{Sources: sources.Settings{}, Models: model.Models{}, Registry: r.plan.Registry},
 		}
 		for _, name := range names {
 			j.plan.Sources[name] = r.plan.Sources[name]

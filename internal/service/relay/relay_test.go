@@ -31,12 +31,13 @@ const patience = time.Minute
 // rig is a relay on a broker, and an engine that learns what the relay writes.
 type rig struct {
 	*testing.T
-	kafka  *testenv.Kafka
-	client *stream.Client
-	store  state.Store
-	plan   Plan
-	relay  *Relay
-	stop   func()
+	kafka       *testenv.Kafka
+	client      *stream.Client
+	store       state.Store
+	plan        Plan
+	relay       *Relay
+	stop        func()
+	memoryBytes int64
 
 	pipeline *pipeline.Pipeline
 	offset   int64
@@ -74,7 +75,7 @@ func (r *rig) create(topic string, partitions int32) {
 // restart runs a new relay, which has no memory of the last.
 func (r *rig) restart() {
 	r.stop()
-	r.relay = New(r.client, Config{Group: "g", Events: "events", Store: r.store})
+	r.relay = New(r.client, Config{Group: "g", Events: "events", Store: r.store, MemoryBytes: r.memoryBytes})
 	r.relay.Update(r.plan)
 	ctx, cancel := context.WithCancel(r.Context())
 	done := make(chan struct{})

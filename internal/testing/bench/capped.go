@@ -8,10 +8,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/service/relay"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -25,6 +27,8 @@ const (
 type site struct {
 	*lab
 	name, file string
+	// input is the topic that takes the load.
+	input      string
 	memoryMiB  int
 	partitions int
 	// An embedded site has its own broker and store. The others use the lab's broker, and Redis.
@@ -58,7 +62,13 @@ func (l *lab) newSite(load load, embedded bool) (*site, error) {
 	if s.client, err = stream.New(stream.Config{Brokers: []string{s.broker}, Compression: load.compression}); err != nil {
 		return nil, err
 	}
-	return s, os.WriteFile(s.file, fmt.Appendf(nil, siteFormat, s.name, s.partitions, servers, s.memoryMiB, load.model), 0o600)
+	settings := fmt.Appendf(nil, siteFormat, s.name, s.partitions, servers, s.memoryMiB, load.model)
+	s.input = s.name
+	if load.relayed {
+		s.input += ".source"
+		settings = fmt.Appendf(settings, "sources: {s: {topic: %s, from: earliest}}\n", s.input)
+	}
+	return s, os.WriteFile(s.file, settings, 0o600)
 }
 
 func (s *site) dataDir() string { return filepath.Join(s.dir, s.name) }
@@ -68,7 +78,8 @@ func (s *site) close() error {
 	if s.embedded {
 		return err
 	}
-	return errors.Join(err, s.discard(s.name, s.name+".predictions", s.name+".scores", s.name+".rejected"))
+	topics := slices.Compact([]string{s.input, s.name, s.name + ".predictions", s.name + ".scores", s.name + ".rejected"})
+	return errors.Join(err, s.discard(topics...))
 }
 
 // command returns the arguments with which sh runs weighvane under the cap. The kernel then refuses
@@ -147,7 +158,7 @@ func (s *site) repair(args ...string) (cost, error) {
 
 // write appends so many records, each partition's in batches as large as Kafka takes.
 func (s *site) write(count int, record func(n int) stream.Record) error {
-	if err := s.client.CreateTopic(s.ctx, s.name, s.partitions); err != nil {
+	if err := s.client.CreateTopic(s.ctx, s.input, s.partitions); err != nil {
 		return err
 	}
 	const roundBytes = 64 * mebibyte
@@ -160,7 +171,7 @@ func (s *site) write(count int, record func(n int) stream.Record) error {
 			size += len(r.Value)
 		}
 		for partition, batch := range batches {
-			if err := s.client.Publish(s.ctx, s.name, partition, batch); err != nil {
+			if err := s.client.Publish(s.ctx, s.input, partition, batch); err != nil {
 				return err
 			}
 		}
@@ -170,13 +181,22 @@ func (s *site) write(count int, record func(n int) stream.Record) error {
 
 // awaitLearned returns once checkpoints cover all that has been written.
 func (s *site) awaitLearned() error {
+	if s.input != s.name {
+		if err := s.awaitCommitted(relay.GroupOf(s.name, "s"), s.input); err != nil {
+			return err
+		}
+	}
+	return s.awaitCommitted(s.name, s.name)
+}
+
+func (s *site) awaitCommitted(group, topic string) error {
 	for partition := range s.partitions {
-		_, end, err := s.client.Offsets(s.ctx, s.name, partition)
+		_, end, err := s.client.Offsets(s.ctx, topic, partition)
 		if err != nil {
 			return err
 		}
 		err = s.await(func() (bool, error) {
-			offsets, err := s.client.GroupOffsets(s.ctx, s.name, s.name)
+			offsets, err := s.client.GroupOffsets(s.ctx, group, topic)
 			if offsets[partition] < end {
 				time.Sleep(10 * pollEvery) // the embedded broker's answers count as the service's work
 			}

@@ -24,6 +24,8 @@ type load struct {
 	name, model           string
 	memoryMiB, partitions int
 	compression           string
+	// A relayed load is written to a source, and not to the events topic.
+	relayed bool
 	// events of record are written first. after, if set, follows once they are learned.
 	events int
 	record func(n int) stream.Record
@@ -165,6 +167,18 @@ func capPartitions(l *lab) error {
 	if err == nil {
 		reportTenfold("partitions", r[1], r[3])
 	}
+	return err
+}
+
+func capSources(l *lab) error {
+	random := rand.New(rand.NewPCG(1, 2))
+	plain := load{
+		name: "600,000 records on 128 partitions of a source", model: auto, partitions: 128, relayed: true, events: 600_000,
+		record: func(int) stream.Record { return outcome(random, random.IntN(usualKeys), usualExperts) },
+	}
+	zipped := plain
+	zipped.name, zipped.compression = "The same, zstd", "zstd"
+	_, err := l.measure(plain, zipped)
 	return err
 }
 

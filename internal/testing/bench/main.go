@@ -55,6 +55,7 @@ var longSuites = []suite{
 	{"cap-keys", testBroker, capKeys},
 	{"cap-wide-keys", testBroker, capWideKeys},
 	{"cap-partitions", testBroker, capPartitions},
+	{"cap-sources", testBroker, capSources},
 	{"cap-windows", testBroker, capWindows},
 	{"cap-uploads", testBroker, capUploads},
 	{"cap-repairs", testBroker, capRepairs},
