@@ -123,14 +123,16 @@ func (c *Client) createIfMissing(ctx context.Context, topic string, partitions i
 	return true, brokerError(created.ErrorCode, created.ErrorMessage)
 }
 
+// The timestamps that ask for the ends of a log.
+const earliest, latest = -2, -1
+
 // Offsets returns the first offset that a partition retains, and the offset after its last
 // committed record.
 func (c *Client) Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error) {
-	const earliest, latest = -2, -1
 	p := topicPartition{topic, partition}
 	err = c.onLeader(ctx, p, briefly, func(to target) (err error) {
-		if first, err = listOffset(ctx, to, earliest); err == nil {
-			end, err = listOffset(ctx, to, latest)
+		if first, err = listOffset(ctx, to, earliest, readCommitted); err == nil {
+			end, err = listOffset(ctx, to, latest, readCommitted)
 		}
 		return err
 	})
@@ -140,13 +142,27 @@ func (c *Client) Offsets(ctx context.Context, topic string, partition int) (firs
 	return first, end, nil
 }
 
-func listOffset(ctx context.Context, to target, timestamp int64) (int64, error) {
+// HighWatermark returns the offset after a partition's last record. Unlike the end that Offsets
+// gives, it includes the records that wait for an open transaction.
+func (c *Client) HighWatermark(ctx context.Context, topic string, partition int) (offset int64, err error) {
+	p := topicPartition{topic, partition}
+	err = c.onLeader(ctx, p, briefly, func(to target) (err error) {
+		offset, err = listOffset(ctx, to, latest, readUncommitted)
+		return err
+	})
+	if err != nil {
+		return 0, fmt.Errorf("stream: list the offsets of %v: %w", p, err)
+	}
+	return offset, nil
+}
+
+func listOffset(ctx context.Context, to target, timestamp int64, isolation int8) (int64, error) {
 	asked := kmsg.NewListOffsetsRequestTopicPartition()
 	asked.Partition, asked.Timestamp = int32(to.place.partition), timestamp
 	asked.CurrentLeaderEpoch = to.epoch
 	response, err := sendTo[*kmsg.ListOffsetsResponse](ctx, to, &kmsg.ListOffsetsRequest{
 		ReplicaID:      -1,
-		IsolationLevel: readCommitted,
+		IsolationLevel: isolation,
 		Topics:         []kmsg.ListOffsetsRequestTopic{{Topic: to.place.topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{asked}}},
 	})
 	if err != nil {

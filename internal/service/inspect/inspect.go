@@ -47,6 +47,7 @@ type Config struct {
 // Log is the part of a stream.Client that an Inspector uses.
 type Log interface {
 	Offsets(ctx context.Context, topic string, partition int) (first, end int64, err error)
+	HighWatermark(ctx context.Context, topic string, partition int) (int64, error)
 	Partitions(ctx context.Context, topic string) (int, error)
 	DescribeTopic(ctx context.Context, topic string) (stream.TopicInfo, error)
 }

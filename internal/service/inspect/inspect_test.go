@@ -146,6 +146,8 @@ func (l *failingLog) Offsets(context.Context, string, int) (int64, int64, error)
 	return 0, logEnd, l.err
 }
 
+func (l *failingLog) HighWatermark(context.Context, string, int) (int64, error) { return logEnd, l.err }
+
 type failingStore struct {
 	state.Store
 	partition int

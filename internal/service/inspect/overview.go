@@ -86,7 +86,13 @@ func (in *Inspector) Overview(ctx context.Context) (*Overview, error) {
 	topic, _ := in.log.DescribeTopic(kafkaCtx, in.config.Events) // Without it, offsets alone must do.
 	readings, _ := gather(count, func(partition int) (reading, error) {
 		r := in.readPartition(ctx, partition)
-		if first, end, err := in.log.Offsets(kafkaCtx, in.config.Events, partition); err == nil && r.err == nil {
+		first, _, err := in.log.Offsets(kafkaCtx, in.config.Events, partition)
+		var end int64
+		if err == nil {
+			// Events behind an open transaction wait too.
+			end, err = in.log.HighWatermark(kafkaCtx, in.config.Events, partition)
+		}
+		if err == nil && r.err == nil {
 			r.Lag = new(r.lag(topic.ID, first, end))
 		}
 		return r, nil

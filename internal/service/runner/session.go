@@ -60,6 +60,8 @@ type session struct {
 	// end is the log's, and caughtUp is set once a fetch has reached it.
 	end      int64
 	caughtUp bool
+	// held counts the offsets after end, which wait for a producer's open transaction.
+	held int64
 	// batch is the one being applied, with the records that are left, or nil.
 	batch    *fetched
 	workedAt time.Time
@@ -212,6 +214,7 @@ func (s *session) accept(batch *fetched) error {
 	}
 	s.batch = batch
 	s.end = batch.End
+	s.held = batch.Held
 	s.moveOn()
 	return nil
 }
@@ -272,13 +275,13 @@ func (s *session) show() {
 	s.shown, s.shownAt = summary, time.Now()
 	_, resident := s.pipeline.Engine.Resident()
 	committed, skew := s.committed.Load(), s.skew.read(s.shownAt)
-	// A stop may lie in wait at the next record, so it is over only once that has been passed.
+	// A stop or a stall may lie in wait at the next record, so it is over only once that has been passed.
 	recovered := committed > s.start || s.caughtUp && committed == s.offset
 	s.update(func(status *PartitionStatus) {
-		if status.Stop == nil || recovered {
+		if status.Stop == nil && !s.failed || recovered {
 			status.State, status.Stop = Running, nil
 		}
-		status.Offset, status.Committed, status.End = s.offset, committed, s.end
+		status.Offset, status.Committed, status.End = s.offset, committed, s.end+s.held
 		status.Summary, status.ResidentBytes = summary, resident
 		status.Skew = skew
 		status.inForce = s.inForce

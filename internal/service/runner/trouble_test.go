@@ -26,6 +26,8 @@ type oddLog struct {
 	stable atomic.Int64
 	// narrow gives the output topics one partition, and refusing has Kafka turn down scores.
 	narrow, refusing atomic.Bool
+	// silent has no fetch answered.
+	silent atomic.Bool
 }
 
 func (w *world) oddInstance() (*Runner, *oddLog) {
@@ -36,9 +38,13 @@ func (w *world) oddInstance() (*Runner, *oddLog) {
 }
 
 func (l *oddLog) Fetch(ctx context.Context, topic string, partition int, offset int64, wait time.Duration) (stream.Batch, error) {
+	if l.silent.Load() {
+		<-ctx.Done()
+		return stream.Batch{}, ctx.Err()
+	}
 	batch, err := l.Log.(fetcher).Fetch(ctx, topic, partition, offset, wait)
 	if stable := l.stable.Load(); stable > 0 && partition == home && batch.Next > stable {
-		batch = stream.Batch{Records: batch.Records[:stable-offset], Next: stable, End: stable}
+		batch = stream.Batch{Records: batch.Records[:stable-offset], Next: stable, End: stable, Held: batch.End - stable}
 	}
 	return batch, err
 }
@@ -76,12 +82,32 @@ func TestAnOpenTransactionCostsOneTickAndLosesNoReward(t *testing.T) {
 		time.Sleep(time.Minute)
 		assert.Len(t, w.values(eventsTopic), 3)
 		assert.Empty(t, w.values("scores"))
+		status := r.Status().Partitions[home]
+		assert.EqualValues(t, 2, status.End-status.Offset, "the reward and the tick are lag")
 
 		log.stable.Store(0)
 		time.Sleep(10 * time.Second)
 		assert.NoError(t, stop())
 		require.Len(t, w.values("scores"), 1)
 		assert.Contains(t, w.values("scores")[0], `"outcome":1`)
+	})
+}
+
+func TestAStalledPartitionDoesNotLookWellWhenItStartsAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(1)
+		r, log := w.oddInstance()
+		log.silent.Store(true)
+		w.send(`"model":"series","value":1`)
+		stop := start(t, r)
+		time.Sleep(2 * waitingAfter)
+		for began := time.Now(); time.Since(began) < 3*stalledAfter; time.Sleep(time.Second) {
+			require.Equal(t, Waiting, r.Status().Partitions[home].State, "after %s", time.Since(began))
+		}
+		log.silent.Store(false)
+		time.Sleep(2 * stalledAfter)
+		assert.Equal(t, Running, r.Status().Partitions[home].State)
+		assert.NoError(t, stop())
 	})
 }
 

@@ -5,6 +5,7 @@ package acceptance
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -127,6 +128,12 @@ func javaTransactions(t *testing.T, b *brokers) {
 	d.produce(readings(4, 5))
 	awaitReady(t, service)
 	assert.Contains(t, d.checked(), "records that wait for it: 30")
+	waitFor(t, "the held records to count as lag", func() bool {
+		_, models := call(t, service.url("/v1/models"), "")
+		var overview struct{ Lag int64 }
+		require.NoError(t, json.Unmarshal([]byte(models), &overview))
+		return overview.Lag >= 30
+	})
 	d.requireAsIfSent(committed)
 	java.do("commit", "patient")
 	committed += jsonReadings(3, 5) + jsonReadings(4, 5)
