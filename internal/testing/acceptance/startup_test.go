@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -173,4 +174,26 @@ func TestAnInterruptedDemoLeavesNothingBehind(t *testing.T) {
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	assert.Empty(t, left)
+}
+
+func TestADamagedStoreIsRefusedAndCanBeRebuilt(t *testing.T) {
+	t.Parallel()
+	d := embedded(t, "")
+	service := d.run()
+	d.send("5\n8\n")
+	d.awaitPublished(len(parseOutputs(t, d.command("5\n8\n", "replay", "-"))))
+	service.stop()
+	path := filepath.Join(d.dir, "weighvane-data", "state.db")
+	require.FileExists(t, path)
+	require.NoError(t, os.WriteFile(path, []byte(strings.Repeat("damaged", 5000)), 0o600))
+	refused := d.launch()
+	assert.Equal(t, 1, refused.wait())
+	assert.Contains(t, refused.output(), "state rebuild")
+
+	d.command("", "state", "rebuild")
+	assert.FileExists(t, path+".damaged")
+	d.run()
+	d.send("7\n")
+	want := parseOutputs(t, d.command("5\n8\n7\n", "replay", "-"))
+	requireSameStreams(t, want, d.awaitPublished(len(want)).withoutRepeats())
 }
