@@ -41,7 +41,8 @@ func (r *reader) batches(ctx context.Context, wait time.Duration) iter.Seq2[stre
 func (r *reader) fetchExcerpt(ctx context.Context, wait time.Duration, limit int) (stream.Batch, error) {
 	repay := func() {}
 	defer func() { repay() }()
-	memory := stream.FetchMemory{PartBytes: 2 * limit, Admit: func(ctx context.Context, replyBytes int) error {
+	// Asking for little means that few records are fetched in vain, even if they are compressed.
+	memory := stream.FetchMemory{PartBytes: limit / 2, Admit: func(ctx context.Context, replyBytes int) error {
 		repay()
 		release, err := r.replies.Take(ctx, int64(replyBytes+decompressorBytes))
 		if err == nil {
