@@ -44,6 +44,10 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 		p := onRelease(t, unchangingSettings)
 		p.withoutBandit = true
 		p.runThrough(upgradeStep, func() {
+			// Each key of the series is first stored by the release, and comes round again afterwards.
+			const everyKey = upgradeStep * faultKeys / faultPartitions
+			time.Sleep(everyKey)
+			defer time.Sleep(everyKey)
 			p.release = ""
 			for i := range p.instances {
 				p.instances[i].stop()
