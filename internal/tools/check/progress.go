@@ -94,9 +94,9 @@ func (c *checker) transactions(ctx context.Context) []Finding {
 			return false, err
 		}
 		ends[partition] = end
-		batch, err := c.Kafka.Fetch(ctx, c.Group.Topic, partition, end, 0)
-		waiting[partition] = batch.Held
-		return batch.Held > 0, err
+		written, err := c.Kafka.HighWatermark(ctx, c.Group.Topic, partition)
+		waiting[partition] = written - end
+		return written > end, err
 	})
 	// A partition that cannot be read has been reported with the topic or its sample.
 	if err != nil || len(held) == 0 {
