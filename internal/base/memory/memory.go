@@ -14,6 +14,9 @@ const (
 	bytesPerWorker = 128 << 20
 )
 
+// DecompressorBytes is about what reading a compressed batch takes, beside its records.
+const DecompressorBytes = 2 << 20
+
 // A Budget is the memory of one process. It is safe for concurrent use.
 type Budget struct {
 	// Uploads is for the largest HTTP bodies and Bodies for others, which slow uploads thus cannot

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weighvane/weighvane/internal/base/memory"
 	"github.com/weighvane/weighvane/stream"
 )
 
@@ -17,8 +18,6 @@ const (
 	// roomyBytes is a share that holds the largest batch that Kafka takes by default, and its decompression.
 	roomyBytes        = 4 << 20
 	leastExcerptBytes = 32 << 10
-	// decompressorBytes is the window that zstd usually needs.
-	decompressorBytes = 2 << 20
 	// recordBytes is about what a copied record takes, beside its text.
 	recordBytes = 128
 )
@@ -42,15 +41,15 @@ func (r *reader) fetchExcerpt(ctx context.Context, wait time.Duration, limit int
 	repay := func() {}
 	defer func() { repay() }()
 	// Asking for little means that few records are fetched in vain, even if they are compressed.
-	memory := stream.FetchMemory{PartBytes: limit / 2, Admit: func(ctx context.Context, replyBytes int) error {
+	room := stream.FetchMemory{PartBytes: limit / 2, Admit: func(ctx context.Context, replyBytes int) error {
 		repay()
-		release, err := r.replies.Take(ctx, int64(replyBytes+decompressorBytes))
+		release, err := r.replies.Take(ctx, int64(replyBytes+memory.DecompressorBytes))
 		if err == nil {
 			repay = release
 		}
 		return err
 	}}
-	return excerpt(r.log.FetchParts(ctx, r.topic, r.partition, r.offset, wait, memory), limit)
+	return excerpt(r.log.FetchParts(ctx, r.topic, r.partition, r.offset, wait, room), limit)
 }
 
 // excerpt copies records until they take limit bytes. An error after the first part is left for

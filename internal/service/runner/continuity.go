@@ -82,7 +82,7 @@ func (r *replyLoan) memory() stream.FetchMemory {
 	a := r.account
 	return stream.FetchMemory{PartBytes: int(a.partBytes()), Admit: func(ctx context.Context, replyBytes int) (err error) {
 		r.repay()
-		r.loan, err = a.borrow(ctx, a.budget.Fetches, int64(replyBytes)+a.partBytes()+decompressorBytes)
+		r.loan, err = a.borrow(ctx, a.budget.Fetches, int64(replyBytes)+a.partBytes()+memory.DecompressorBytes)
 		return err
 	}}
 }

@@ -12,8 +12,6 @@ const (
 	// The least and most of the outputs of one turn, and of two successive parts of a fetch.
 	leastOutputBytes, mostOutputBytes = 256 << 10, 4 << 20
 	mostPartBytes                     = 8 << 20
-	// decompressorBytes is about what reading a compressed batch takes, beside its records.
-	decompressorBytes = 2 << 20
 	// After idleAfter without records, a partition leaves memory to the others.
 	idleAfter = 10 * time.Second
 )
